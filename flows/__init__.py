@@ -1,0 +1,1 @@
+"""Prefect flows: shard the questions, run the stages, commit the results."""

@@ -1,0 +1,3 @@
+from ragenta.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Records, settings, Arrow schemas, and input and submission formats."""

@@ -1,0 +1,19 @@
+"""Sentence boundaries, the same for chunks, answers, evidence and submissions."""
+
+import sentencex
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Start and end of each sentence, without the space around it."""
+    spans = []
+    position = 0
+    for piece in sentencex.segment("en", text):
+        if sentence := piece.strip():
+            start = text.index(sentence, position)
+            position = start + len(sentence)
+            spans.append((start, position))
+    return spans
+
+
+def split_sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]

@@ -1,0 +1,1 @@
+"""The method: retrieval, the agents, verification and evaluation. No Ray, no Prefect."""

@@ -1,0 +1,1 @@
+"""Whatever holds a resource: Ray actors, model engines, search backends, storage."""

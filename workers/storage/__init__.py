@@ -1,0 +1,1 @@
+"""Where runs live: a folder or an S3 prefix."""
