@@ -1,0 +1,85 @@
+"""Text to unit vectors."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from ragenta.schemas.errors import InputError
+from ragenta.schemas.requests import Embed
+from ragenta.schemas.settings import Settings
+from ragenta.workers.plugins import is_plugin
+
+# Longer chunks blur a vector and fill the writer's context, whatever the embedder could take.
+_MAX_TOKENS = 512
+# For the prefix and the special tokens.
+_RESERVED_TOKENS = 8
+
+
+class Embedder:
+    def __init__(self, name: str, settings: Settings) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        from ragenta.workers.encoders.loading import BATCH_SIZE, DEVICE, loading, prepare
+
+        with loading(name, "embedder"):
+            self._model = SentenceTransformer(name, device=DEVICE)
+        self._batch_size = BATCH_SIZE
+        self.identity = prepare(self._model[0].auto_model, name, settings)
+        declared = self._model.prompts
+        if re.search(r"\be5-(small|base|large)(?!-instruct)", name, re.IGNORECASE):
+            declared = {"query": "query: ", "document": "passage: "}
+        self._prefixes = {
+            "query": _first(settings.query_prefix, declared.get("query")),
+            "passage": _first(settings.passage_prefix, declared.get("document")),
+        }
+
+    def run(self, requests: Sequence[Embed]) -> list[list[list[float]]]:
+        texts = [self._prefixes[each.kind] + text for each in requests for text in each.texts]
+        vectors = iter(
+            self._model.encode(
+                texts,
+                prompt="",
+                batch_size=self._batch_size,
+                normalize_embeddings=True,
+                show_progress_bar=False,
+            )
+        )
+        return [[next(vectors).tolist() for _ in request.texts] for request in requests]
+
+
+def token_counter(settings: Settings) -> tuple[Callable[[Sequence[str]], list[int]], int]:
+    """A function that counts each text's tokens, and the most that a chunk may have."""
+    name = settings.embedder
+    if is_plugin(name):
+        return (lambda texts: [len(text.split()) for text in texts]), _MAX_TOKENS // 2
+    try:
+        tokenizer = Tokenizer.from_file(str(_model_file(name, "tokenizer.json")))
+    except Exception as error:  # The tokenizers library raises nothing narrower.
+        raise InputError(f"Cannot load the tokenizer of the embedder {name}: {error}") from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+
+    def count(texts: Sequence[str]) -> list[int]:
+        return [len(each) for each in tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+    return count, min(_MAX_TOKENS, _sequence_limit(name)) - _RESERVED_TOKENS
+
+
+def _sequence_limit(name: str) -> int:
+    try:
+        declared = json.loads(_model_file(name, "sentence_bert_config.json").read_bytes())
+    except OSError:
+        return _MAX_TOKENS
+    return declared.get("max_seq_length") or _MAX_TOKENS
+
+
+def _model_file(name: str, file: str) -> Path:
+    return Path(name, file) if Path(name).is_dir() else Path(hf_hub_download(name, file))
+
+
+def _first(*prefixes: str | None) -> str:
+    return next((prefix for prefix in prefixes if prefix is not None), "")
