@@ -27,6 +27,7 @@ class Claim(BaseModel):
     citations: list[int] = Field([], description="Positions in `passages`, from 1.")
     support: float | None = Field(None, description="0 to 1. Null where nothing was verified.")
     evidence: str | None = Field(None, description="A span of a cited passage, to the letter.")
+    starts_paragraph: bool = Field(False, description="A blank line comes before it.")
 
 
 class Part(BaseModel):

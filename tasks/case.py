@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ragenta.schemas.questions import Hit, Question
-from ragenta.schemas.records import Answer, Judgment
-from ragenta.schemas.requests import Models, Usage
+from ragenta.schemas.questions import Hit, Passage, Question
+from ragenta.schemas.records import Answer, Judgment, OptionalWork
+from ragenta.schemas.requests import Models, Span, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
 
 
@@ -33,11 +33,44 @@ class Effort:
 
 
 @dataclass
+class Candidate:
+    """A retrieved passage, and what each step found out about it."""
+
+    hit: Hit
+    rerank_score: float | None = None
+    span: Span | None = None
+    draft: str | None = None
+    judge_score: YesNoScore | None = None
+    # What the threshold is applied to.
+    score: float | None = None
+
+    @property
+    def passage(self) -> Passage:
+        return self.hit.passage
+
+
+@dataclass
+class Round:
+    """The search for one question: the user's own, or a follow-up."""
+
+    question: Question
+    # In retrieval order.
+    candidates: list[Candidate]
+    threshold: float | None = None
+    # Best first.
+    kept: list[Candidate] = field(default_factory=list)
+
+
+@dataclass
 class Case:
     question: Question
     # Read at the start of each stage.
     effort: Effort = field(default_factory=Effort)
     usage: Usage = field(default_factory=Usage)
+    # The things that the question asks, each as a question that stands alone.
+    parts: list[str] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
+    gave_up: set[OptionalWork] = field(default_factory=set)
     # Set by the last stage, or by the one that failed.
     answer: Answer | None = None
     judgments: list[Judgment] = field(default_factory=list)

@@ -35,6 +35,9 @@ class MethodSettings(SettingsGroup):
     abstain: bool = Field(True, description="False always gives the best attempt.")
     follow_up_rounds: int = Field(1, ge=0, le=5, description="Rounds of follow-up questions.")
     max_words: int = Field(200, ge=5, le=4000, description="The longest answer.")
+    length: Literal["auto", "short", "long"] = Field(
+        "auto", description="A sentence or two, paragraphs, or whichever the question needs."
+    )
     reranker: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", description="A cross-encoder.")
     reader: str = Field("deepset/roberta-base-squad2", description="An extractive reader.")
     verifier: str = Field(

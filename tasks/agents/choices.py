@@ -1,0 +1,41 @@
+"""Which option of a multiple-choice question a reply chose."""
+
+import re
+from collections.abc import Sequence
+
+from ragenta.schemas.questions import Choice
+from ragenta.tasks.citations import strip_marks
+
+
+def parse_choice(text: str, choices: Sequence[Choice]) -> str | None:
+    """The chosen label, or None. An "A" that merely occurs in the text is no choice."""
+    text = strip_marks(text).replace("*", "").strip()
+    for choice in choices:
+        if _words(text) == _words(choice.text) and text != choice.label:
+            return choice.label
+    label = "(" + "|".join(re.escape(choice.label) for choice in choices) + ")"
+    # Not the article of "the answer is A dog", nor the start of "1.5".
+    ends = r"(?=[.):,](?!\d)|[ \t]*(?:$|\n|[-–—(])| (?:because|since|as)\b)"
+    stated = r"(?i:answer|choice|option)(?: is)?:?\s*(?i:option |choice )?"
+    for pattern in (
+        rf"(?i:answer)(?: is:?|:)\s*\(?{label}{ends}",
+        rf"^(?:{stated})?\(?{label}{ends}",
+    ):
+        if found := re.search(pattern, text):
+            return found[1]
+    if (
+        len(named := set(re.findall(rf"{stated}\(?{label}(?:{ends}| is (?:correct|right))", text)))
+        == 1
+    ):
+        return named.pop()
+    quoted = [
+        each for each in choices if _words(each.text).strip() and _words(each.text) in _words(text)
+    ]
+    longest = max(quoted, key=lambda choice: len(choice.text), default=None)
+    if longest and all(_words(choice.text) in _words(longest.text) for choice in quoted):
+        return longest.label
+    return None
+
+
+def _words(text: str) -> str:
+    return " " + " ".join(re.findall(r"-?\d+(?:\.\d+)?|\w+", text.lower())) + " "

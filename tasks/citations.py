@@ -1,0 +1,86 @@
+"""Between an answer's text, with its `[k]` marks, and its claims."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from ragenta.schemas.records import Claim
+from ragenta.schemas.sentences import sentence_spans
+
+_ITEM = r"(?:(?:passages?|sources?|doc(?:ument)?s?) ?)?\d+(?: ?[-–] ?\d+)?"
+_MARK = rf"\[ ?{_ITEM}(?: ?(?:,|;|and|, and) ?{_ITEM})* ?\]"
+_MARKS = re.compile(rf" ?(?:\({_MARK}\)|{_MARK}(?:,? ?{_MARK})*)", re.IGNORECASE)
+_LIST_OR_HEADING = re.compile(r"^(?:[-*•]|#{1,6}|\d{1,2}[.)]) (?=\S)")
+_BOLD = re.compile(r"\*\*(\S(?:[^*]*\S)?)\*\*")
+_STOPS = ".!?…。！？"
+_CLOSERS = "\"'”’)"
+
+
+def strip_marks(text: str) -> str:
+    while (stripped := _MARKS.sub("", text)) != text:
+        text = stripped
+    return text.strip()
+
+
+def disarm_marks(text: str) -> str:
+    """A passage's own footnote numbers must not be copied as if they were our citations."""
+    return _MARKS.sub(lambda marks: marks[0].replace("[", "(").replace("]", ")"), text)
+
+
+def ends_sentence(text: str) -> bool:
+    return strip_marks(text).rstrip(_CLOSERS).endswith(tuple(_STOPS))
+
+
+def parse_claims(text: str, passage_count: int) -> list[Claim]:
+    """One claim a sentence. A number that names no passage is dropped, and no text is."""
+    claims: list[Claim] = []
+    after_blank_line = False
+    for raw_line in text.splitlines():
+        line = _BOLD.sub(r"\1", _LIST_OR_HEADING.sub("", " ".join(raw_line.split())))
+        plain, marks = _lift_marks(line, passage_count)
+        spans = sentence_spans(plain)
+        found = [Claim(text=disarm_marks(plain[start:end])) for start, end in spans]
+        # Marks on a line of their own belong to the sentence before.
+        owners = found or claims[-1:]
+        starts = [start for start, _ in spans]
+        for position, numbers in marks if owners else ():
+            owner = owners[max(0, bisect_left(starts, position) - 1)]
+            owner.citations = list(dict.fromkeys(owner.citations + numbers))
+        if found:
+            found[0].starts_paragraph = after_blank_line and bool(claims)
+        after_blank_line = not line
+        claims += found
+    return claims
+
+
+def render_claims(claims: Iterable[Claim]) -> str:
+    text = ""
+    for claim in claims:
+        if claim.starts_paragraph:
+            text += "\n\n"
+        else:
+            # Items of a list have no full stop to part them.
+            text += " " if ends_sentence(text[-80:]) else "\n"
+        body = claim.text.rstrip(_STOPS)
+        marks = "".join(f"[{number}]" for number in claim.citations)
+        text += f"{body} {marks}{claim.text[len(body) :]}" if marks else claim.text
+    return text.strip()
+
+
+def _lift_marks(line: str, passage_count: int) -> tuple[str, list[tuple[int, list[int]]]]:
+    """The line without its marks, and where in it each group of marks stood."""
+    plain, marks, position = "", [], 0
+    for match in _MARKS.finditer(line):
+        plain += line[position : match.start()]
+        marks.append((len(plain), _numbers(match[0], passage_count)))
+        position = match.end()
+        if plain and line[position : position + 1].isalnum():
+            plain += " "
+    return plain + line[position:], marks
+
+
+def _numbers(marks: str, passage_count: int) -> list[int]:
+    numbers: list[int] = []
+    for first, last in re.findall(r"(?<!\d)(\d{1,6})(?: ?[-–] ?(\d{1,6}))?(?!\d)", marks):
+        numbers += range(max(1, int(first)), min(int(last or first), passage_count) + 1)
+    return numbers

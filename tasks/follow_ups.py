@@ -1,0 +1,44 @@
+"""Checks which parts of a question the answer covers, and asks again for the gaps."""
+
+from ragenta.schemas.questions import Question
+from ragenta.schemas.records import FollowUp, Part
+from ragenta.tasks.agents.claim_judge import judge_claims
+from ragenta.tasks.agents.writer import Writing
+from ragenta.tasks.case import Case, Toolkit
+from ragenta.tasks.citations import render_claims
+from ragenta.tasks.rounds import open_round, write_round
+from ragenta.tasks.selection import select_passages
+
+
+async def cover_parts(
+    case: Case, writing: Writing, toolkit: Toolkit
+) -> tuple[list[Part], list[FollowUp]]:
+    """Removes claims that answer nothing from `writing`, and merges follow-ups into it."""
+    if writing.choice:
+        return [Part(question=case.question.text, coverage="fully")], []
+    writing.claims, coverage = await judge_claims(case.parts, writing.claims, toolkit.models)
+    parts = [Part(question=q, coverage=c) for q, c in zip(case.parts, coverage, strict=True)]
+    follow_ups = []
+    for _ in range(toolkit.settings.follow_up_rounds):
+        for gap in [part for part in parts if part.coverage != "fully"]:
+            if not case.effort.follow_ups:
+                case.gave_up.add("follow_ups")
+            elif follow_up := await _follow_up(case, gap, writing, toolkit):
+                follow_ups.append(follow_up)
+    return parts, follow_ups
+
+
+async def _follow_up(case: Case, gap: Part, writing: Writing, toolkit: Toolkit) -> FollowUp | None:
+    seen = {passage.id for passage in writing.passages}
+    round_ = await open_round(case, Question(case.question.id, gap.question), toolkit, seen)
+    if not round_.candidates:
+        case.rounds.pop()
+        return None
+    await select_passages(case, round_, toolkit)
+    found = await write_round(round_, toolkit)
+    found.claims, [coverage] = await judge_claims([gap.question], found.claims, toolkit.models)
+    added = []
+    if coverage != "not":
+        added = writing.merge(found)
+        gap.coverage = coverage
+    return FollowUp(question=gap.question, round=len(case.rounds) - 1, answer=render_claims(added))

@@ -1,0 +1,44 @@
+"""What the wording of an English question says about the answer that it needs."""
+
+import re
+
+from ragenta.schemas.settings import Settings
+
+_ASKS = r"(?:who|whom|whose|what|when|where|why|how|which)\b"
+_EXPLANATION = re.compile(
+    r"\b(?:why|explain\w*|describe|discuss|compar\w+|differ(?:s|ences?)?|understand\w*|overview"
+    r"|summari[sz]e|pros and cons|tell me about|what (?:ways|factors|steps|causes)"
+    r"|how (?:do|does|did|can|could|should|would|is|are|was|were|has|have|to))\b",
+    re.IGNORECASE,
+)
+_NEXT_QUESTION = re.compile(
+    rf"(?:[,;]? and (?:also )?|; |\? +(?:and |also,? )?)(?=(?:(?:in|on|at|for|by) )?{_ASKS})",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"\b(?:it(?!')|its|he|she|his|her|him|they|their|them|this|these|those|there)\b", re.IGNORECASE
+)
+_LONG_QUESTION_WORDS = 30
+
+
+def needs_explanation(question: str, settings: Settings) -> bool:
+    """Paragraphs, rather than a sentence that states a fact."""
+    if settings.length != "auto":
+        return settings.length == "long"
+    return len(question.split()) > _LONG_QUESTION_WORDS or bool(_EXPLANATION.search(question))
+
+
+def clauses(question: str) -> list[str]:
+    """The question, cut wherever another one begins."""
+    pieces = [piece.strip(" ?") for piece in _NEXT_QUESTION.split(question)]
+    if len(pieces) == 1 or len(pieces[0].split()) < 3:
+        return [question]
+    return [f"{piece}?" for piece in pieces]
+
+
+def stands_alone(clause: str) -> bool:
+    return len(clause.split()) > 3 and not _REFERS_BACK.search(clause)
+
+
+def may_have_parts(question: str) -> bool:
+    return bool(re.search(r"\band\b|[;?] +\w", question, re.IGNORECASE))

@@ -1,0 +1,40 @@
+"""A round: find passages for a question, and write from the ones that are kept."""
+
+from collections.abc import Collection
+
+from ragenta.schemas.questions import Hit, Question
+from ragenta.tasks.agents.writer import Writing, write_answer
+from ragenta.tasks.case import Candidate, Case, Round, Toolkit
+from ragenta.tasks.citations import ends_sentence, parse_claims
+
+
+async def open_round(
+    case: Case, question: Question, toolkit: Toolkit, without: Collection[str] = ()
+) -> Round:
+    """Retrieve `top_k` passages whose ids are not in `without`."""
+    top_k = toolkit.settings.top_k
+    if not toolkit.settings.retrieve:
+        hits = []
+    elif toolkit.retriever:
+        query = " ".join([question.text, *(choice.text for choice in question.choices)])
+        hits = await toolkit.retriever.search(query, top_k + len(without))
+    else:
+        hits = [Hit(passage) for passage in case.question.passages or ()]
+    unseen = [Candidate(hit) for hit in hits if hit.passage.id not in without]
+    case.rounds.append(Round(question, unseen[:top_k]))
+    return case.rounds[-1]
+
+
+async def write_round(round_: Round, toolkit: Toolkit) -> Writing:
+    """The round's answer. It has no claims if there is nothing to say."""
+    settings, question = toolkit.settings, round_.question
+    if settings.retrieve and settings.abstain and not round_.kept and not question.choices:
+        return Writing([], [])
+    passages = [candidate.passage for candidate in round_.kept]
+    writing = await write_answer(question, passages, settings, toolkit.models)
+    if not writing.claims and round_.kept and ends_sentence(round_.kept[0].draft or ""):
+        best = round_.kept[0]
+        writing.claims = parse_claims(best.draft or "", 0)
+        for claim in writing.claims if settings.cite else ():
+            claim.citations = [writing.number(best.passage)]
+    return writing
