@@ -1,0 +1,23 @@
+"""Reads users' files: rows of any table-like file, and the questions or claims in them."""
+
+from ragenta.schemas.inputs.claims import ClaimToVerify, read_claims
+from ragenta.schemas.inputs.fields import find_field
+from ragenta.schemas.inputs.questions import (
+    QuestionFile,
+    check_questions,
+    question_from_text,
+    read_questions,
+)
+from ragenta.schemas.inputs.rows import is_table_file, read_rows
+
+__all__ = [
+    "ClaimToVerify",
+    "QuestionFile",
+    "check_questions",
+    "find_field",
+    "is_table_file",
+    "question_from_text",
+    "read_claims",
+    "read_questions",
+    "read_rows",
+]

@@ -1,0 +1,17 @@
+"""Every limit on input. Each is far above what real files hold, and keeps a bad one cheap."""
+
+# A line, a table row or one JSON record. It may hold a whole book.
+MAX_LINE_CHARACTERS = 16_000_000
+MAX_QUESTION_CHARACTERS = 20_000
+MAX_ID_CHARACTERS = 1_000
+MAX_CHOICES = 100
+# A passage that is given with its question or claim. A corpus's documents are cut instead.
+MAX_PASSAGE_CHARACTERS = 1_000_000
+MAX_PASSAGES = 1_000
+MAX_NESTING = 50
+
+# A packed file may always grow to the first size, and beyond it by the ratio. Text packs about 4:1.
+FREE_UNPACKED_BYTES = 20_000_000
+MAX_UNPACKED_RATIO = 500
+# Unlike the other kinds of file, a workbook's text is held in memory all at once.
+MAX_WORKBOOK_BYTES = 250_000_000
