@@ -26,7 +26,9 @@ class Run:
         try:
             stored = json.loads(self._files.cat_file(f"{self._root}/run.json"))
         except (FileNotFoundError, NotADirectoryError):
-            raise InputError(f"{self.location} is not a finished run: it has no run.json.") from None
+            raise InputError(
+                f"{self.location} is not a finished run: it has no run.json."
+            ) from None
         if stored["format_version"] > RUN_FORMAT_VERSION:
             raise InputError(f"{self.location} was written by a newer release of ragenta.")
         return Manifest.model_validate(stored)

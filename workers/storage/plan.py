@@ -1,0 +1,74 @@
+"""What a run was made from. It decides whether a later attempt may go on with it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from ragenta.schemas.records import RUN_FORMAT_VERSION, ModelIdentity
+from ragenta.schemas.settings import Settings
+from ragenta.workers.storage.redaction import redact_values
+
+
+class Plan(BaseModel):
+    format_version: int = RUN_FORMAT_VERSION
+    input_path: str
+    input_hash: str
+    questions: int
+    shard_size: int
+    settings: dict[str, Any]
+    # Known once the models are loaded.
+    models: dict[str, ModelIdentity] = {}
+    index: str | None = None
+
+    @property
+    def shards(self) -> int:
+        return -(-self.questions // self.shard_size)
+
+    def differences(self, input_hash: str, settings: Settings) -> list[str]:
+        """How a run of this input with these settings would differ from this one."""
+        found = [] if input_hash == self.input_hash else ["the questions differ"]
+        # A setting that a later release added is missing here, and was at its default.
+        before = deciding_settings(Settings(method=settings.method)) | self.settings
+        for name, now in deciding_settings(settings).items():
+            if before[name] != now:
+                found.append(f"{name} was {before[name]} and is now {now}")
+        return found
+
+    def changes(self, models: dict[str, ModelIdentity], index: str | None) -> list[str]:
+        """What has changed behind unchanged settings."""
+        found = [
+            f"the {role} was {_name(before)} and is now {_name(models[role])}"
+            for role, before in self.models.items()
+            # Another engine or number format is fine: a run may move from a CPU to a GPU.
+            if role in models and not _same_weights(before, models[role])
+        ]
+        if self.index and index and self.index != index:
+            found.append("the documents in the index have changed")
+        return found
+
+
+def deciding_settings(settings: Settings) -> dict[str, Any]:
+    values = settings.deciding()
+    # The input's hash covers the limit.
+    del values["limit"]
+    # Only the entry in use counts.
+    values["indexes"] = values["indexes"].get(settings.index)
+    for name in ("corpus", "index"):
+        if values[name]:
+            values[name] = _one_spelling(values[name])
+    return redact_values(values)
+
+
+def _one_spelling(location: str) -> str:
+    path = Path(location).expanduser()
+    return os.fspath(path.resolve()) if path.exists() else location.rstrip("/")
+
+
+def _same_weights(one: ModelIdentity, other: ModelIdentity) -> bool:
+    return one.name == other.name and len({one.revision, other.revision} - {None}) <= 1
+
+
+def _name(model: ModelIdentity) -> str:
+    return f"{model.name}@{model.revision[:12]}" if model.revision else model.name
