@@ -1,0 +1,111 @@
+"""The competitions' file formats: the fields of a line, and the limits on it."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ragenta.schemas.errors import InputError
+
+FORMATS = ("liverag", "trec-rag-2024", "trec-rag-2025", "trec-rag-2026", "trec-run", "alce", "csv")
+
+Text = Annotated[str, Field(pattern=r"\S")]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class LiveRagPassage(_Strict):
+    passage: str
+    doc_IDs: list[str]
+
+
+class LiveRagEntry(_Strict):
+    id: int
+    question: str
+    passages: list[LiveRagPassage]
+    final_prompt: str
+    answer: str
+
+
+class Sentence(_Strict):
+    text: Text
+    # Positions in `references`, from 0. Since 2025, a reference's id will do too.
+    citations: list[int | str]
+
+
+class TrecEntry(_Strict):
+    references: list[Text]
+    answer: list[Sentence]
+
+
+class Trec2024Entry(TrecEntry):
+    run_id: Text
+    topic_id: Text
+    topic: str
+    response_length: int
+
+
+class Trec2025Metadata(_Strict):
+    team_id: Text
+    run_id: Text
+    type: Literal["automatic", "manual"]
+    # The topic file has strings, and the guidelines' example an integer.
+    narrative_id: int | Text
+    narrative: str
+
+
+class Trec2025Entry(TrecEntry):
+    metadata: Trec2025Metadata
+
+
+class Trec2026Metadata(_Strict):
+    team_id: Text
+    run_id: Text
+    run_desc: Text
+    narrative_id: Text
+    narrative: str
+
+
+class Trec2026Entry(TrecEntry):
+    metadata: Trec2026Metadata
+
+
+class AlceDocument(_Strict):
+    title: str
+    text: str
+
+
+class AlceEntry(_Strict):
+    question: str
+    output: str
+    docs: list[AlceDocument]
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    words: int
+    # Passages or references in an entry.
+    sources: int | None = None
+    citations_per_sentence: int | None = None
+    # NFKC turns some characters into a space and a mark, which makes more words.
+    count_after_nfkc: bool = False
+
+    def count_words(self, text: str) -> int:
+        return len((unicodedata.normalize("NFKC", text) if self.count_after_nfkc else text).split())
+
+
+LIMITS = {
+    "liverag": Limits(300, sources=10),
+    "trec-rag-2024": Limits(400, sources=20, count_after_nfkc=True),
+    "trec-rag-2025": Limits(399, sources=100, count_after_nfkc=True),
+    "trec-rag-2026": Limits(1024, citations_per_sentence=3),
+}
+
+
+def check_format(name: str) -> str:
+    if name.lower() not in FORMATS:
+        raise InputError(f"Unknown format {name!r}. Choose from: {', '.join(FORMATS)}.")
+    return name.lower()

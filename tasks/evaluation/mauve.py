@@ -1,0 +1,70 @@
+"""MAUVE as ALCE computes it: how alike the answers and the gold answers read, as two samples."""
+
+import importlib.util
+import string
+
+import numpy as np
+
+from ragenta.schemas.errors import InputError
+from ragenta.tasks.evaluation.intervals import Estimate
+from ragenta.tasks.evaluation.results import Evaluation
+
+FEATURIZER = "gpt2-large"
+# It sorts the texts into one cluster for every ten questions, and needs two clusters.
+MIN_QUESTIONS = 20
+# Each clusters the texts again.
+_RESAMPLES = 50
+_WORDS = 100
+
+
+def require_mauve() -> None:
+    if importlib.util.find_spec("mauve") is None:
+        raise InputError("MAUVE needs an extra: pip install 'ragenta-batch[mauve]'.")
+
+
+def add_mauve(evaluation: Evaluation, featurizer: str = FEATURIZER) -> None:
+    require_mauve()
+    human, written = [], []
+    for each in evaluation.questions:
+        # ALCE's files name one of the long answers as `answer`.
+        if each.gold.long_answers or "rouge_l" in each.scores:
+            human.append(_opening(each.question, (each.gold.answers or each.gold.long_answers)[0]))
+            written.append(_opening(each.question, each.answer))
+    count = len(human)
+    if count < MIN_QUESTIONS:
+        evaluation.notes.append(
+            f"mauve needs {MIN_QUESTIONS} questions with a long gold answer, and there are {count}."
+        )
+        return
+
+    import mauve
+
+    features = _featurize(human + written, featurizer)
+
+    def score(rows: np.ndarray) -> float:
+        return mauve.compute_mauve(
+            p_features=features[rows], q_features=features[count + rows]
+        ).mauve
+
+    value = float(score(np.arange(count)))
+    resamples = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
+    low, middle, high = np.percentile([*map(score, resamples)], [2.5, 50, 97.5])
+    # Repeated texts lower MAUVE, so the resamples give the interval's width and not its place.
+    low, high = np.clip([value + low - middle, value + high - middle], 0, 1)
+    evaluation.metrics["mauve"] = Estimate(value, float(low), float(high), count)
+    evaluation.graded_by["mauve"] = featurizer
+
+
+def _opening(question: str, answer: str) -> str:
+    return " ".join(f"{question} {answer}".split()[:_WORDS]).rstrip(string.punctuation) or question
+
+
+def _featurize(texts: list[str], featurizer: str) -> np.ndarray:
+    from mauve.compute_mauve import get_features_from_input
+
+    try:
+        return get_features_from_input(
+            None, None, texts, featurizer, max_len=512, device_id=0, name="texts", batch_size=8
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load {featurizer} for MAUVE: {error}") from None
