@@ -11,7 +11,9 @@ MAX_PASSAGES = 1_000
 MAX_NESTING = 50
 
 # A packed file may always grow to the first size, and beyond it by the ratio. Text packs about 4:1.
-FREE_UNPACKED_BYTES = 20_000_000
+FREE_UNPACKED_BYTES = 5_000_000
 MAX_UNPACKED_RATIO = 500
+# Parquet stores a repeated value once, and every question may bring the same passages.
+FREE_PARQUET_BYTES = 250_000_000
 # Unlike the other kinds of file, a workbook's text is held in memory all at once.
 MAX_WORKBOOK_BYTES = 250_000_000

@@ -3,20 +3,25 @@
 import io
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import IO, Any
 
 from ragenta.schemas.inputs.fields import Row, RowError, is_blank
 from ragenta.schemas.inputs.tables import HEAD_ROWS, Cells, find_header, table_rows
-from ragenta.schemas.limits import FREE_UNPACKED_BYTES, MAX_UNPACKED_RATIO, MAX_WORKBOOK_BYTES
+from ragenta.schemas.limits import (
+    FREE_PARQUET_BYTES,
+    FREE_UNPACKED_BYTES,
+    MAX_UNPACKED_RATIO,
+    MAX_WORKBOOK_BYTES,
+)
 
 # Few, because each row may be a whole book.
 _PARQUET_BATCH_ROWS = 32
 
 
-def check_unpacked(unpacked: int, packed: int) -> None:
-    if unpacked > max(FREE_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed):
+def check_unpacked(unpacked: int, packed: int, free: int = FREE_UNPACKED_BYTES) -> None:
+    if unpacked > max(free, MAX_UNPACKED_RATIO * packed):
         raise RowError(
             f"unpacks to over {MAX_UNPACKED_RATIO} times its size, which is the limit. "
             "If that is as it should be, give it as plain JSONL or CSV."
@@ -24,18 +29,18 @@ def check_unpacked(unpacked: int, packed: int) -> None:
 
 
 class BoundedStream(io.RawIOBase):
-    """Passes a decompressor's bytes on, up to the limit."""
+    """Unpacks within the ratio to the bytes read so far, so that a large bomb stops early."""
 
-    def __init__(self, unpacked: IO[bytes], packed_size: int) -> None:
-        self._unpacked = unpacked
-        self._packed_size = packed_size
+    def __init__(self, packed: IO[bytes], decompress: Callable[[IO[bytes]], IO[bytes]]) -> None:
+        self._packed = packed
+        self._unpacked = decompress(packed)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         data = self._unpacked.read(len(buffer))
-        check_unpacked(self._unpacked.tell(), self._packed_size)
+        check_unpacked(self._unpacked.tell(), self._packed.tell())
         buffer[: len(data)] = data
         return len(data)
 
@@ -55,7 +60,7 @@ def parquet_rows(stream: IO[bytes], size: int) -> Iterator[tuple[int, Row]]:
         for batch in file.iter_batches(_PARQUET_BATCH_ROWS, use_threads=False):
             # A repeated value is stored once, so the sizes above can be far too small.
             unpacked += batch.nbytes
-            check_unpacked(unpacked, size)
+            check_unpacked(unpacked, size, FREE_PARQUET_BYTES)
             for row in batch.to_pylist(maps_as_pydicts="lossy"):
                 number += 1
                 yield number, row

@@ -10,6 +10,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO, Any, TextIO
@@ -95,7 +96,7 @@ def _rows(path: str) -> Iterator[tuple[int, Row]]:
             yield from _BINARY[kind](stream, size)
             return
         if decompress:
-            stream = io.BufferedReader(BoundedStream(decompress(stream), size), 1 << 16)
+            stream = io.BufferedReader(BoundedStream(stream, decompress), 1 << 16)
         text = io.TextIOWrapper(stream, encoding="utf-8-sig")
         try:
             start = text.read(1024)
@@ -129,9 +130,7 @@ def _open(path: str) -> Iterator[tuple[IO[bytes], int]]:
 
 
 def _lines(text: TextIO, start: str) -> Iterator[tuple[int, str]]:
-    def read_line() -> str:
-        return text.readline(MAX_LINE_CHARACTERS + 1)
-
+    read_line = partial(text.readline, MAX_LINE_CHARACTERS + 1)
     lines = chain(io.StringIO(start + read_line()), iter(read_line, ""))
     for number, line in enumerate(lines, 1):
         if len(line) - line.endswith("\n") > MAX_LINE_CHARACTERS:

@@ -25,6 +25,9 @@ _HEAD_CHARACTERS = 100_000
 _SEPARATORS = ("\t", ",", ";", "|")
 # In a file of one column, a comma is part of the text.
 _NO_SEPARATOR = "\x1f"
+_PADDED_SENTENCE = re.compile(r"\s*+\S++ [^\t]*+\s*")
+# A question in a file of one column, whatever commas follow.
+_OPENS_WITH_WORDS = re.compile(r'[^,;|" ]*,? .*\?\s*$')
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
@@ -83,10 +86,11 @@ def table_rows(
                 "more cells than the header has. Put quotes around text that holds the separator.",
                 line,
             )
-        cells = cells + [""] * (width - len(cells))
+        cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+        cells += [""] * (width - len(cells))
         row = {name: cells[at] for at, name in columns.items()}
         # Exports that were joined repeat their header.
-        if any(str(cell).strip() != name for name, cell in row.items()):
+        if any(cell != name for name, cell in row.items()):
             unnamed = (at for at, cell in enumerate(cells) if not (at in columns or is_blank(cell)))
             yield line, row | {f"column {at + 1}": cells[at] for at in unnamed}
 
@@ -111,24 +115,26 @@ def text_rows(lines: Iterator[tuple[int, str]], suffix: str) -> Iterator[tuple[i
             separator = _NO_SEPARATOR
         return table_rows(_records(lines, separator), header)
 
-    def agreement(separator: str) -> int:
-        return sum(len(_filled(cells)) > 1 for _, cells in samples[separator])
+    def split_rows(separator: str) -> int:
+        return sum(len(cells) > 1 for _, cells in samples[separator])
 
-    if agreement("\t") * 2 > len(samples["\t"]):
+    texts = [text for _, text in head if text.strip()]
+    if split_rows("\t") * 2 > len(texts) and not all(map(_PADDED_SENTENCE.fullmatch, texts)):
         if len(_filled(samples["\t"][0][1])) > 2:
             return table_rows(_records(lines, "\t"), None)
-        return _id_and_text(lines)
-    if is_csv:
-        separator = max(_SEPARATORS, key=agreement)
-        first_id = samples[separator][0][1][0].strip() if samples[separator] else ""
-        if agreement(separator) < len(samples[separator]) or (" " in first_id and _asks(head)):
+        return _id_and_text(lines, "\t")
+    for separator in ",;|":
+        numbered = re.compile(rf'"?[\w.-]*\d"?[{separator}](?![\d\s])')
+        if len(texts) > 1 and all(map(numbered.match, texts)):
+            if is_csv and len(_filled(samples[separator][0][1])) > 2:
+                break
+            return _id_and_text(lines, separator)
+    if is_csv and texts:
+        separator = max(_SEPARATORS, key=split_rows)
+        if not split_rows(separator) or _OPENS_WITH_WORDS.match(texts[0]):
             separator = _NO_SEPARATOR
         return table_rows(_records(lines, separator), None)
     return ((line, {"text": text.strip()}) for line, text in lines if text.strip())
-
-
-def _asks(head: list[tuple[int, str]]) -> bool:
-    return next(text for _, text in head if text.strip()).rstrip().endswith("?")
 
 
 def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -185,15 +191,16 @@ def _records(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Cells
         taken.clear()
 
 
-def _id_and_text(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Row]]:
+def _id_and_text(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[tuple[int, Row]]:
     for line, text in lines:
-        if not text.strip():
+        if not text.replace(separator, "").strip():
             continue
-        identifier, tab, rest = text.lstrip("\t").partition("\t")
-        if not tab or len(identifier.split()) != 1:
+        identifier, found, rest = text.lstrip(separator).partition(separator)
+        if not found or len(identifier.split()) != 1:
+            between = "a tab" if separator == "\t" else f"`{separator}`"
             raise RowError(
-                "expected an id without spaces, a tab and the text. For other columns, add a "
-                "header that names them.",
+                f"expected an id without spaces, {between} and the text, as on the other lines. "
+                "For other columns, or a title, add a header that names the columns.",
                 line,
             )
         yield line, {"id": _unquote(identifier.strip()), "text": _unquote(rest.strip())}
