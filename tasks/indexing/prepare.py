@@ -1,0 +1,67 @@
+"""Gets the source of passages ready for a run."""
+
+import asyncio
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn
+from rich.progress import Progress as ProgressBar
+
+from ragenta.schemas.requests import Models
+from ragenta.schemas.settings import Settings
+from ragenta.tasks.indexing.update import Cutter, IndexReport, Progress, Update
+from ragenta.tasks.retrieval.checks import check_embedder, check_source
+from ragenta.workers.search.opening import open_sides, state_of
+from ragenta.workers.search.side import DenseSide
+
+_SKIPPED_SHOWN = 10
+
+
+async def prepare_index(
+    settings: Settings, models: Models, cut: Cutter | None = None, in_flight: int = 2
+) -> str | None:
+    """Updates the index of `settings.corpus`, or checks `settings.index`. Returns its state."""
+    if not settings.retrieve or not (settings.corpus or settings.index):
+        return None
+    await asyncio.to_thread(check_source, settings)
+    sides = open_sides(settings)
+    if settings.corpus:
+        with progress_bar() as progress:
+            update = Update(
+                settings, models, sides, cut=cut, in_flight=in_flight, progress=progress
+            )
+            report = await update.run()
+        if report.skipped:
+            print(skipped_files(report, _SKIPPED_SHOWN), file=sys.stderr)
+        return report.state
+    if isinstance(dense := sides.get("dense"), DenseSide):
+        await check_embedder(dense, settings, models)
+    return await asyncio.to_thread(state_of, sides)
+
+
+def skipped_files(report: IndexReport, limit: int | None = None) -> str:
+    lines = [f"  {name}: {reason}" for name, reason in list(report.skipped.items())[:limit]]
+    if more := len(report.skipped) - len(lines):
+        lines.append(f"  and {more:,} more, which `ragenta index CORPUS` lists")
+    return "\n".join(["Left out of the index:", *lines])
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Appears only once there is something to index."""
+    columns = (*ProgressBar.get_default_columns(), MofNCompleteColumn())
+    bar = ProgressBar(*columns, console=Console(stderr=True), redirect_stdout=False)
+
+    def advance(done: int, total: int) -> None:
+        if not bar.tasks:
+            bar.add_task("Indexing documents", total=total)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=done)
+
+    try:
+        yield advance
+    finally:
+        if bar.tasks:
+            bar.stop()

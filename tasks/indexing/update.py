@@ -1,0 +1,229 @@
+"""Brings the sides of an index in line with a corpus.
+
+Record ids name the version of their document, so the index itself says what is done: an update
+that was killed goes on from there, and there is no other state to lose.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from ragenta.schemas.questions import Passage
+from ragenta.schemas.requests import Models
+from ragenta.schemas.settings import Settings
+from ragenta.tasks.indexing.chunking import Chunker, Cut
+from ragenta.tasks.retrieval.checks import check_embedder
+from ragenta.tasks.retrieval.hybrid import embed
+from ragenta.workers.corpus.ledger import Ledger
+from ragenta.workers.corpus.sources import Corpus, Source
+from ragenta.workers.search.opening import full_path, recipe, state_of
+from ragenta.workers.search.side import (
+    BusyError,
+    Contents,
+    DenseSide,
+    Kind,
+    RecordId,
+    Side,
+    digest,
+    searched_text,
+)
+
+ResultT = TypeVar("ResultT")
+# Called with the documents done and the documents to do.
+Progress = Callable[[int, int], None]
+Cutter = Callable[[list[Source]], Awaitable[list[Cut]]]
+
+_BATCH_DOCUMENTS, _BATCH_BYTES = 128, 2**19
+_EMBED_PASSAGES = 128
+_DELETE_RECORDS = 1000
+
+
+@dataclass
+class IndexReport:
+    state: str = ""
+    # In the corpus, and how many of them were new or changed.
+    documents: int = 0
+    updated: int = 0
+    # Passages.
+    written: int = 0
+    embedded: int = 0
+    removed: int = 0
+    # What was left out, with the reason.
+    skipped: dict[str, str] = field(default_factory=dict)
+    other_corpora: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class _Missing:
+    source: Source
+    version: str
+    # The records that an earlier attempt wrote.
+    held: set[tuple[Kind, str]]
+
+
+def chunker_for(settings: Settings) -> Chunker:
+    from ragenta.workers.encoders.embedder import token_counter
+
+    return Chunker(*token_counter(settings), settings.chunk_tokens)
+
+
+class Update:
+    def __init__(
+        self,
+        settings: Settings,
+        models: Models,
+        sides: dict[Kind, Side],
+        *,
+        cut: Cutter | None = None,
+        in_flight: int = 2,
+        progress: Progress | None = None,
+    ) -> None:
+        """`cut` parses and chunks elsewhere, with up to `in_flight` batches under way."""
+        self._settings = settings
+        self._models = models
+        self._sides = sides
+        self._cut = cut or partial(asyncio.to_thread, self._cut_here)
+        self._in_flight = in_flight
+        self._progress = progress or (lambda done, total: None)
+        self._corpus = Corpus(full_path(settings.corpus or ""))
+        self._name = settings.corpus_name or self._corpus.location
+        self._owner = digest(self._name)[:12]
+        self._report = IndexReport()
+        self._done = self._to_do = self._unreadable = 0
+        # The ledger and the sides each get one thread, so that neither needs a lock.
+        self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+
+    async def run(self) -> IndexReport:
+        listing = await asyncio.to_thread(self._corpus.fingerprint)
+        fingerprint = digest(recipe(self._settings), listing)
+        if isinstance(dense := self._sides.get("dense"), DenseSide):
+            await check_embedder(dense, self._settings, self._models)
+        corpora = [await asyncio.to_thread(side.corpora) for side in self._sides.values()]
+        known = [each[self._name] for each in corpora if each.get(self._name)]
+        current = [each for each in known if each and each.fingerprint == fingerprint]
+        contents = current[0] if len(current) == len(corpora) else await self._update(fingerprint)
+        report = self._report
+        report.documents, report.skipped = contents.documents, contents.skipped
+        report.other_corpora = sorted(set().union(*corpora) - {self._name})
+        report.state = await asyncio.to_thread(state_of, self._sides)
+        return report
+
+    async def _update(self, fingerprint: str) -> Contents:
+        ledger = Ledger(self._owner, recipe(self._settings))
+        with closing(ledger), ExitStack() as updating, self._reader, self._writer:
+            # The whole corpus is checked before the index is touched.
+            count, whole = await _on(self._reader, ledger.want, self._corpus.sources())
+            if not count:
+                raise self._corpus.empty()
+            for kind, side in self._sides.items():
+                await self._take_turn(side, updating)
+                await _on(self._reader, ledger.hold, kind, side.ids(self._owner))
+            self._to_do = await _on(self._reader, ledger.find_missing, len(self._sides))
+            if self._to_do:
+                await self._add_all(self._batches(ledger))
+            if self._unreadable == count:
+                raise self._corpus.empty()
+            contents = Contents(
+                fingerprint=fingerprint,
+                digest=whole,
+                documents=count - self._unreadable,
+                skipped=dict(sorted(self._corpus.skipped.items())),
+            )
+            for side in self._sides.values():
+                await _on(self._writer, self._remove_stale, side, ledger)
+            for side in self._sides.values():
+                await _on(self._writer, side.commit, self._name, contents)
+            return contents
+
+    async def _take_turn(self, side: Side, updating: ExitStack) -> None:
+        while True:
+            try:
+                updating.enter_context(side.updating(self._name))
+                return
+            except BusyError:
+                await asyncio.sleep(0.5)
+
+    def _batches(self, ledger: Ledger) -> Iterator[list[_Missing]]:
+        batch: list[_Missing] = []
+        size = 0
+        for source in self._corpus.sources(ledger.missing_version):
+            version = ledger.missing_version(source.key) or ""
+            batch.append(_Missing(source, version, ledger.held(version)))
+            size += len(source.content)
+            if len(batch) == _BATCH_DOCUMENTS or size >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    async def _add_all(self, batches: Iterator[list[_Missing]]) -> None:
+        async def work() -> None:
+            while batch := await _on(self._reader, next, batches, None):
+                await self._add(batch)
+                self._done += len(batch)
+                self._progress(self._done, self._to_do)
+
+        self._progress(0, self._to_do)
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(self._in_flight):
+                    group.create_task(work())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _add(self, batch: list[_Missing]) -> None:
+        passages = []
+        cuts = await self._cut([each.source for each in batch])
+        for each, cut in zip(batch, cuts, strict=True):
+            if cut.problem:
+                self._corpus.skipped[each.source.key] = cut.problem
+            self._unreadable += not cut.chunks
+            self._report.updated += bool(cut.chunks)
+            for order, (page, text) in enumerate(cut.chunks):
+                record = RecordId(self._owner, each.version, order, len(cut.chunks))
+                passages.append(Passage(str(record), each.source.doc_id, text, cut.title, page))
+
+        held = set().union(*(each.held for each in batch))
+        ids = {passage.id for passage in passages}
+        for kind, side in self._sides.items():
+            # Another release of a parser may have cut a half-written document differently.
+            if outdated := [record for at, record in held if at == kind and record not in ids]:
+                await _on(self._writer, side.delete, outdated)
+        # Passages of like length share a batch, which spares the embedder padding.
+        passages.sort(key=lambda passage: len(passage.text))
+        for start in range(0, len(passages), _EMBED_PASSAGES):
+            await self._write(passages[start : start + _EMBED_PASSAGES], held)
+
+    async def _write(self, passages: list[Passage], held: set[tuple[Kind, str]]) -> None:
+        written = set()
+        for kind, side in self._sides.items():
+            if new := [passage for passage in passages if (kind, passage.id) not in held]:
+                vectors = None
+                if kind == "dense":
+                    vectors = await embed(self._models, [*map(searched_text, new)], "passage")
+                    self._report.embedded += len(new)
+                await _on(self._writer, side.write, new, vectors)
+                written |= {passage.id for passage in new}
+        self._report.written += len(written)
+
+    def _remove_stale(self, side: Side, ledger: Ledger) -> None:
+        removed = 0
+        for ids in ledger.stale(side.kind, _DELETE_RECORDS):
+            side.delete(ids)
+            removed += len(ids)
+        self._report.removed = max(self._report.removed, removed)
+
+    @cached_property
+    def _chunker(self) -> Chunker:
+        return chunker_for(self._settings)
+
+    def _cut_here(self, sources: list[Source]) -> list[Cut]:
+        return [self._chunker.cut(source) for source in sources]
+
+
+async def _on(thread: ThreadPoolExecutor, call: Callable[..., ResultT], *arguments: Any) -> ResultT:
+    return await asyncio.get_running_loop().run_in_executor(thread, call, *arguments)

@@ -1,0 +1,61 @@
+"""Refuses a source of passages that cannot work, before any question is searched."""
+
+import asyncio
+
+import numpy as np
+
+from ragenta.schemas.errors import FatalError, InputError, QuestionError, TransientError
+from ragenta.schemas.requests import Models
+from ragenta.schemas.settings import Settings
+from ragenta.tasks.retrieval.hybrid import embed
+from ragenta.workers.corpus.sources import Corpus
+from ragenta.workers.search.opening import full_path, open_sides, state_of
+from ragenta.workers.search.side import DenseSide, searched_text
+
+# The same model reaches this in any numeric format, and with another prefix or title.
+_SAME_EMBEDDER = 0.8
+
+
+def check_source(settings: Settings) -> None:
+    """Quick, and needs no model."""
+    if not settings.retrieve:
+        return
+    if settings.corpus and settings.index:
+        raise InputError(
+            f"Both a corpus ({settings.corpus}) and an index ({settings.index}) are set. Keep one: "
+            "--index '' or --corpus '' unsets the other. `ragenta index` puts a corpus in an index."
+        )
+    if settings.corpus:
+        Corpus(full_path(settings.corpus)).check()
+    elif settings.index:
+        quick = settings.model_copy(update={"search_retries": min(settings.search_retries, 2)})
+        try:
+            state_of(open_sides(quick))
+        except (FatalError, QuestionError, TransientError) as error:
+            raise InputError(str(error)) from None
+
+
+async def check_embedder(side: DenseSide, settings: Settings, models: Models) -> None:
+    """Two models of one dimension give no error together, only a meaningless ranking."""
+    dimension = await asyncio.to_thread(side.dimension)
+    if dimension is None:
+        return
+    [probe] = await embed(models, ["What is this about?"], "query")
+    if len(probe) != dimension:
+        raise InputError(
+            f"{side.name} holds vectors of {dimension} dimensions, and {settings.embedder} makes "
+            f"{len(probe)}. Set --embedder to the model that built the index."
+        )
+    if settings.check_embedder and (sample := await asyncio.to_thread(side.sample, probe, 3)):
+        # Someone else's index may have been embedded without titles.
+        texts = [text for passage, _ in sample for text in (searched_text(passage), passage.text)]
+        stored = np.repeat([vector for _, vector in sample], 2, axis=0)
+        products = (await embed(models, texts, "passage") * stored).sum(axis=1)
+        similarity = (products / np.linalg.norm(stored, axis=1).clip(1e-9)).max()
+        if similarity < _SAME_EMBEDDER:
+            raise InputError(
+                f"{side.name} was not built with {settings.embedder}: its passages, embedded "
+                f"again, have a cosine of {similarity:.2f} with their stored vectors. Set "
+                "--embedder to the model that built it. If the vectors were made from other text "
+                "than is stored, set `check_embedder: false`."
+            )

@@ -1,0 +1,282 @@
+"""The embedded index: a LanceDB table for each side, in a folder or on S3.
+
+A side's manifest names the table version that is complete. Searches read that version, so they
+never see an update that is under way or was killed.
+"""
+
+import os
+import time
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from ragenta.schemas.errors import FatalError, InputError, TransientError
+from ragenta.schemas.questions import Passage
+from ragenta.schemas.settings import Settings
+from ragenta.workers.search.side import (
+    INDEX_FORMAT_VERSION,
+    BusyError,
+    Contents,
+    DenseSide,
+    Found,
+    RecordId,
+    Side,
+    digest,
+    searched_text,
+)
+
+# From this many passages on, vectors are searched approximately and updates are incremental.
+LARGE = 50_000
+# Writes are gathered, because every commit to a table costs a file. A kill loses at most this.
+_FLUSH_ROWS, _FLUSH_SECONDS = 20_000, 15
+# How long a replaced version stays readable, for runs that started on it.
+_KEEP_VERSIONS = timedelta(days=2)
+_COLUMNS = pa.schema(
+    dict.fromkeys(("id", "doc_id", "title", "content"), pa.string()) | {"page": pa.int32()}
+)
+
+
+class _Manifest(BaseModel):
+    format_version: int = INDEX_FORMAT_VERSION
+    embedder: str | None = None
+    # None while a corpus is being updated.
+    corpora: dict[str, Contents | None] = {}
+    # The table version of each recent state. The last is the current one.
+    versions: dict[str, int] = {}
+    # The number of rows when the search index was last built from scratch.
+    built_rows: int = 0
+
+
+class _EmbeddedSide(Side):
+    def __init__(self, location: str, settings: Settings, state: str | None = None) -> None:
+        """`state` pins searches to an earlier result of `state()`."""
+        self.name = f"The index {location}"
+        self._location = location
+        self._settings = settings
+        self._pinned = state
+        self._files, folder = fsspec.url_to_fs(location)
+        self._manifest_path = f"{folder}/{self.kind}.json"
+        self._pending: list[pa.Table] = []
+        self._flushed_at = time.monotonic()
+        self._latest: Any = None
+
+    def state(self) -> str:
+        manifest = self._read_manifest()
+        if not manifest.versions:
+            raise InputError(
+                f"There is no finished index at {self._location}. "
+                "`ragenta index CORPUS --to INDEX` builds one, or goes on where it stopped."
+            )
+        return next(reversed(manifest.versions))
+
+    def corpora(self) -> dict[str, Contents | None]:
+        return self._read_manifest().corpora
+
+    def search(self, queries: Sequence[Any], limit: int) -> list[Found]:
+        try:
+            return self._search(queries, limit)
+        except (OSError, RuntimeError) as error:
+            kind = TransientError if "://" in self._location else FatalError
+            raise kind(f"{self.name} cannot be read: {error}") from None
+
+    @contextmanager
+    def updating(self, corpus: str) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                if "://" not in self._location:
+                    Path(self._location).mkdir(parents=True, exist_ok=True)
+                    lock = FileLock(Path(self._location, f"{self.kind}.lock"), thread_local=False)
+                    stack.enter_context(lock.acquire(blocking=False))
+                manifest = self._read_manifest()
+                manifest.corpora[corpus] = None
+                self._write_manifest(manifest)
+            except Timeout:
+                raise BusyError from None
+            except OSError as error:
+                raise InputError(f"Cannot write an index to {self._location}: {error}") from None
+            if self._files.exists(self._manifest_path.removesuffix("json") + "lance/_versions"):
+                self._latest = self._connect().open_table(self.kind)
+            stack.callback(self._flush)
+            yield
+
+    def ids(self, owner: str) -> Iterator[str]:
+        if self._latest is not None:
+            owned = self._latest.search().where(f"starts_with(id, '{RecordId.prefix(owner)}')")
+            for batch in owned.select(["id"]).limit(None).to_batches():
+                yield from batch["id"].to_pylist()
+
+    def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
+        rows = [(p.id, p.doc_id, p.title, searched_text(p), p.page) for p in passages]
+        table = pa.table(list(zip(*rows, strict=True)), schema=_COLUMNS)
+        if vectors is not None:
+            column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+            table = table.append_column("vector", column)
+        self._pending.append(table)
+        waited = time.monotonic() - self._flushed_at
+        if sum(map(len, self._pending)) >= _FLUSH_ROWS or waited >= _FLUSH_SECONDS:
+            self._flush()
+
+    def delete(self, ids: Sequence[str]) -> None:
+        # Only ids that RecordId made come here, and those need no escaping.
+        self._latest.delete("id IN ({})".format(",".join(f"'{each}'" for each in ids)))
+
+    def commit(self, corpus: str, contents: Contents) -> None:
+        self._flush()
+        manifest = self._read_manifest()
+        manifest.corpora[corpus] = contents
+        if self._latest.version != next(reversed(manifest.versions.values()), None):
+            rows = self._latest.count_rows()
+            self._latest.optimize(cleanup_older_than=_KEEP_VERSIONS)
+            if rows < LARGE or not manifest.built_rows / 2 < rows < manifest.built_rows * 2:
+                self._build_search_index(rows)
+                manifest.built_rows = rows if rows >= LARGE else 0
+        state = digest(*sorted(each.digest for each in manifest.corpora.values() if each))
+        earlier = [item for item in manifest.versions.items() if item[0] != state]
+        manifest.versions = dict([*earlier[-50:], (state, self._latest.version)])
+        self._write_manifest(manifest)
+        vars(self).pop("_table", None)
+
+    @abstractmethod
+    def _search(self, queries: Sequence[Any], limit: int) -> list[Found]: ...
+
+    @abstractmethod
+    def _build_search_index(self, rows: int) -> None: ...
+
+    @cached_property
+    def _table(self) -> Any:
+        versions = self._read_manifest().versions
+        if not versions:
+            raise FatalError(
+                f"{self.name} is not on this worker's disk. On a cluster without a shared disk, "
+                "use an index on S3: `--index s3://…`, or `index_cache: s3://…` with `--corpus`."
+            )
+        try:
+            table = self._connect().open_table(self.kind)
+            table.checkout(versions[self._pinned or next(reversed(versions))])
+        except (KeyError, ValueError):
+            raise FatalError(f"{self.name} no longer holds the state that was asked for.") from None
+        return table
+
+    def _connect(self) -> Any:
+        os.environ.setdefault("LANCEDB_LOG", "error")
+        import lancedb
+
+        options = _s3_options() if self._location.startswith("s3://") else None
+        # The default caches may grow to 7 GB in every worker.
+        caches = lancedb.Session(index_cache_size_bytes=2**31, metadata_cache_size_bytes=2**27)
+        return lancedb.connect(self._location, storage_options=options, session=caches)
+
+    def _flush(self) -> None:
+        pending, self._pending = self._pending, []
+        if pending and self._latest is None:
+            self._latest = self._connect().create_table(self.kind, pa.concat_tables(pending))
+        elif pending:
+            self._latest.add(pa.concat_tables(pending))
+        self._flushed_at = time.monotonic()
+
+    def _read_manifest(self) -> _Manifest:
+        self._files.invalidate_cache()
+        try:
+            manifest = _Manifest.model_validate_json(self._files.cat_file(self._manifest_path))
+        except (FileNotFoundError, NotADirectoryError):
+            return _Manifest(embedder=self._settings.embedder if self.kind == "dense" else None)
+        except ValidationError:
+            raise InputError(f"{self._manifest_path} is not the manifest of an index.") from None
+        except OSError as error:
+            raise InputError(f"{self.name} cannot be read: {error}") from None
+        if manifest.format_version != INDEX_FORMAT_VERSION:
+            raise InputError(
+                f"{self.name} has format {manifest.format_version}, and this release reads "
+                f"format {INDEX_FORMAT_VERSION}. Build it again in a new place."
+            )
+        if manifest.embedder not in (None, self._settings.embedder):
+            raise InputError(
+                f"{self.name} was built with the embedder {manifest.embedder}, not "
+                f"{self._settings.embedder}. Pass `--embedder {manifest.embedder}`."
+            )
+        return manifest
+
+    def _write_manifest(self, manifest: _Manifest) -> None:
+        content = manifest.model_dump_json(indent=1).encode()
+        if "://" in self._location:
+            self._files.pipe_file(self._manifest_path, content)
+        else:
+            draft = Path(f"{self._manifest_path}.part")
+            draft.write_bytes(content)
+            draft.replace(self._manifest_path)
+
+
+class EmbeddedKeyword(_EmbeddedSide):
+    kind = "keyword"
+
+    def _search(self, queries: Sequence[str], limit: int) -> list[Found]:
+        table = self._table
+        from lancedb.query import MatchQuery
+
+        found: list[Found] = []
+        for query in queries:
+            search = table.search(MatchQuery(query, "content")).limit(limit)
+            rows = search.select([*_COLUMNS.names, "_score"]).to_list()
+            found.append([(_passage(row), row["_score"]) for row in rows])
+        return found
+
+    def _build_search_index(self, rows: int) -> None:
+        from lancedb.index import FTS
+
+        # ICU also finds the words of scripts that have no spaces.
+        config = FTS(base_tokenizer="icu/split", memory_limit=512)
+        self._latest.create_index("content", config=config, replace=True)
+
+
+class EmbeddedDense(_EmbeddedSide, DenseSide):
+    def dimension(self) -> int | None:
+        if not self._read_manifest().versions:
+            return None
+        return self._table.schema.field("vector").type.list_size
+
+    def sample(self, near: np.ndarray, count: int) -> list[tuple[Passage, np.ndarray]]:
+        rows = self._table.head(count).to_pylist()
+        return [(_passage(row), np.asarray(row["vector"])) for row in rows]
+
+    def _search(self, queries: Sequence[np.ndarray], limit: int) -> list[Found]:
+        search = self._table.search(np.asarray(queries)).distance_type("dot").limit(limit)
+        # These apply only where there is an approximate index.
+        search = search.nprobes(48).refine_factor(2)
+        found: list[Any] = [[] for _ in queries]
+        for row in search.select([*_COLUMNS.names, "_distance"]).to_list():
+            found[row.get("query_index", 0)].append((_passage(row), 1 - row["_distance"]))
+        return [sorted(hits, key=lambda hit: -hit[1]) for hits in found]
+
+    def _build_search_index(self, rows: int) -> None:
+        from lancedb.index import IvfSq
+
+        if rows >= LARGE:
+            config = IvfSq(distance_type="dot", num_partitions=round(rows**0.5), sample_rate=64)
+            self._latest.create_index("vector", config=config, replace=True)
+        else:
+            for index in self._latest.list_indices():
+                self._latest.drop_index(index.name)
+
+
+def _passage(row: dict[str, Any]) -> Passage:
+    title = row["title"]
+    text = row["content"][len(title) + 1 :] if title else row["content"]
+    return Passage(row["id"], row["doc_id"], text, title, row["page"])
+
+
+def _s3_options() -> dict[str, str]:
+    """LanceDB finds credentials by itself, but not the endpoint that boto would use."""
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    if not endpoint:
+        return {}
+    return {"endpoint": endpoint, "allow_http": str(endpoint.startswith("http:")).lower()}

@@ -1,0 +1,71 @@
+"""From settings to the sides of an index. Nothing is contacted until a side is used."""
+
+import re
+from pathlib import Path
+
+from platformdirs import user_cache_dir
+
+from ragenta.schemas.errors import InputError
+from ragenta.schemas.settings import Settings
+from ragenta.schemas.settings.search import NamedIndex
+from ragenta.workers.search.embedded import EmbeddedDense, EmbeddedKeyword
+from ragenta.workers.search.side import INDEX_FORMAT_VERSION, Kind, Side, digest
+
+
+def full_path(location: str) -> str:
+    if location.startswith("s3://"):
+        return location.rstrip("/")
+    if "://" in location:
+        raise InputError(f"{location}: only local paths and s3:// are supported.")
+    return str(Path(location).expanduser().resolve())
+
+
+def recipe(settings: Settings) -> str:
+    """A digest of the settings that decide what a document becomes in an index."""
+    return digest(settings.embedder, repr(settings.passage_prefix), repr(settings.chunk_tokens))
+
+
+def named_index(settings: Settings) -> NamedIndex:
+    """The backends of `settings.index`, or else the cached index of `settings.corpus`."""
+    if settings.index:
+        return settings.indexes.get(settings.index) or NamedIndex(embedded=settings.index)
+    if not settings.corpus:
+        raise InputError("There is nothing to search: give --corpus or --index.")
+    corpus = settings.corpus_name or full_path(settings.corpus)
+    label = re.sub(r"[^\w.-]", "_", Path(corpus).name, flags=re.ASCII)[:40]
+    key = digest(corpus, recipe(settings), str(INDEX_FORMAT_VERSION))
+    cache = settings.index_cache or f"{user_cache_dir('ragenta')}/indexes"
+    return NamedIndex(embedded=f"{cache.rstrip('/')}/{label}-{key}")
+
+
+def open_sides(
+    settings: Settings, state: str | None = None, *, unweighted: bool = False
+) -> dict[Kind, Side]:
+    """The sides that `alpha` gives weight to, or with `unweighted` all that the index has."""
+    index = named_index(settings)
+    pinned = dict(part.split("=", 1) for part in (state or "").split())
+    dense, keyword = unweighted or settings.alpha > 0, unweighted or settings.alpha < 1
+    sides: dict[Kind, Side] = {}
+    if dense and index.pinecone:
+        from ragenta.workers.search.pinecone import PineconeSide
+
+        sides["dense"] = PineconeSide(index.pinecone, settings)
+    elif dense and index.embedded:
+        sides["dense"] = EmbeddedDense(full_path(index.embedded), settings, pinned.get("dense"))
+    if keyword and index.opensearch:
+        from ragenta.workers.search.opensearch import OpenSearchSide
+
+        sides["keyword"] = OpenSearchSide(index.opensearch, settings)
+    elif keyword and index.embedded:
+        location = full_path(index.embedded)
+        sides["keyword"] = EmbeddedKeyword(location, settings, pinned.get("keyword"))
+    if not sides:
+        raise InputError(
+            f"--alpha {settings.alpha:g} asks only for the {'dense' if dense else 'keyword'} "
+            f"side, and the index {settings.index} has none."
+        )
+    return sides
+
+
+def state_of(sides: dict[Kind, Side]) -> str:
+    return " ".join(f"{kind}={side.state()}" for kind, side in sides.items())
