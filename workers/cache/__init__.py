@@ -1,0 +1,109 @@
+"""Model results, kept under a hash of all that decides them."""
+
+import dataclasses
+import functools
+import hashlib
+import importlib.metadata
+import json
+import logging
+import time
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from ragenta.schemas.errors import InputError
+from ragenta.schemas.records import ModelIdentity
+from ragenta.schemas.requests import Generate, Generation, Request, ScoreYesNo, Usage, YesNoScore
+from ragenta.schemas.settings import Settings
+from ragenta.workers.cache.stores import open_store
+
+T = TypeVar("T")
+
+# After a failure the cache is left alone for this long, so that a dead store slows nothing.
+_REST_SECONDS = 60
+
+logger = logging.getLogger(__name__)
+
+
+class ResultCache:
+    """Only ever saves work: an entry that is damaged or out of reach is a miss."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._store = open_store(settings)
+        self._resting_until = 0.0
+        release = importlib.metadata.version("ragenta-batch")
+        engine = [settings.engine, settings.base_url, settings.context_tokens, settings.vllm_args]
+        self._encoder_scope, self._engine_scope = release, [release, *engine]
+
+    async def check(self) -> None:
+        """Refuse a cache that the user named, if it cannot be written to."""
+        if self._store and self._settings.cache:
+            try:
+                await self._store.write("0" * 64, b"")
+                await self._store.delete("0" * 64)
+            except self._store.errors as error:
+                raise InputError(
+                    f"Cannot write to the cache {self._settings.cache}: {error}. "
+                    "Name another with --cache, or use --cache off."
+                ) from None
+
+    def key(self, identity: ModelIdentity, request: Request[Any]) -> str:
+        for_engine = isinstance(request, Generate | ScoreYesNo)
+        scope = self._engine_scope if for_engine else self._encoder_scope
+        text = json.dumps([scope, vars(identity), request], default=_compared_fields)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    async def get(self, key: str, request: Request[T]) -> T | None:
+        if not self._store or time.monotonic() < self._resting_until:
+            return None
+        try:
+            checksum, _, body = (await self._store.read(key)).partition(b"\n")
+        except FileNotFoundError:
+            return None
+        except self._store.errors as error:
+            self._rest(error)
+            return None
+        if checksum != _checksum(key, body):
+            return None
+        return as_cache_hit(_reply_format(type(request)).validate_json(body))
+
+    async def put(self, key: str, request: Request[T], reply: T) -> None:
+        if not self._store or time.monotonic() < self._resting_until:
+            return
+        try:
+            body = _reply_format(type(request)).dump_json(reply)
+            # Not-a-number is written as null, and is no result.
+            _reply_format(type(request)).validate_json(body)
+        except ValueError:
+            return
+        try:
+            await self._store.write(key, _checksum(key, body) + b"\n" + body)
+        except self._store.errors as error:
+            self._rest(error)
+
+    def _rest(self, error: Exception) -> None:
+        if not self._resting_until:
+            logger.warning("The result cache failed, so the run goes on without it: %s", error)
+        self._resting_until = time.monotonic() + _REST_SECONDS
+
+
+def as_cache_hit(reply: Any) -> Any:
+    if isinstance(reply, Generation | YesNoScore):
+        return dataclasses.replace(reply, usage=Usage(cache_hits=1))
+    return reply
+
+
+def _compared_fields(value: Any) -> list[Any]:
+    fields = (field.name for field in dataclasses.fields(value) if field.compare)
+    return [type(value).__name__, *(getattr(value, name) for name in fields)]
+
+
+def _checksum(key: str, body: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + body).hexdigest().encode()
+
+
+@functools.cache
+def _reply_format(request_type: Any) -> TypeAdapter[Any]:
+    """The type argument of the request's base, `Request[...]`."""
+    return TypeAdapter(request_type.__orig_bases__[0].__args__[0])

@@ -1,0 +1,72 @@
+"""Language-model engines behind one protocol, and the choice among them."""
+
+import importlib.util
+from typing import Protocol, get_args
+
+from ragenta.schemas.errors import FatalError, InputError
+from ragenta.schemas.records import ModelIdentity
+from ragenta.schemas.requests import Agent, Generate, Generation, ScoreYesNo, YesNoScore
+from ragenta.schemas.settings import Settings
+from ragenta.workers.hardware import gpu_count
+from ragenta.workers.plugins import load_plugin
+
+GPU_MODEL = "tiiuae/Falcon3-10B-Instruct"
+CPU_MODEL = "ibm-granite/granite-4.0-350m"
+
+_BUILT_IN = {
+    "transformers": "ragenta.workers.engines.transformers_engine:TransformersEngine",
+    "vllm": "ragenta.workers.engines.vllm_engine:VllmEngine",
+    "openai": "ragenta.workers.engines.openai_engine:OpenAIEngine",
+}
+
+
+class EngineDeadError(FatalError):
+    """The engine will serve nothing more. Only a new process can replace it."""
+
+
+class Engine(Protocol):
+    """One language model, built as `Engine(model, settings)`. Calls arrive concurrently."""
+
+    # Set by the time that `start` returns.
+    identity: ModelIdentity
+
+    async def start(self) -> None: ...
+
+    async def generate(self, request: Generate) -> Generation: ...
+
+    async def score(self, request: ScoreYesNo) -> YesNoScore: ...
+
+    async def close(self) -> None: ...
+
+
+def engine_name(settings: Settings) -> str:
+    """`settings.engine`, with `auto` resolved for this machine."""
+    if settings.engine != "auto":
+        return settings.engine
+    return "vllm" if gpu_count() and importlib.util.find_spec("vllm") else "transformers"
+
+
+def agent_models(settings: Settings) -> dict[Agent, str]:
+    """Each agent's model. An empty name stands for the only model of a server."""
+    default = "" if settings.engine == "openai" else GPU_MODEL if gpu_count() else CPU_MODEL
+    shared = settings.model or default
+    return {agent: settings.agent_models.get(agent, shared) for agent in get_args(Agent)}
+
+
+def active_agents(settings: Settings) -> list[Agent]:
+    """The agents that these settings call on."""
+    judging = settings.retrieve and settings.judge
+    wanted: dict[Agent, bool] = {
+        "predictor": judging,
+        "judge": judging,
+        "writer": settings.write,
+        "claim_judge": settings.write and settings.check_claims,
+    }
+    return [agent for agent, active in wanted.items() if active]
+
+
+def create_engine(model: str, settings: Settings) -> Engine:
+    name = engine_name(settings)
+    if name == "vllm" and not importlib.util.find_spec("vllm"):
+        raise InputError("vLLM is not installed. Install the extra: ragenta-batch[vllm]")
+    return load_plugin(_BUILT_IN.get(name, name))(model, settings)

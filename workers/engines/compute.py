@@ -1,0 +1,18 @@
+"""The one thread on which a process runs its torch models.
+
+Each thread that calls torch gets a pool of its own, as wide as the machine, and two such pools
+spin against each other. So language-model steps and encoder batches take turns here.
+"""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_thread = ThreadPoolExecutor(1, thread_name_prefix="ragenta-compute")
+
+
+async def compute(function: Callable[..., T], *arguments: Any) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_thread, function, *arguments)

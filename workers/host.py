@@ -1,0 +1,190 @@
+"""One replica: every model of a run, behind the result cache."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ragenta.schemas.errors import QuestionError
+from ragenta.schemas.records import ModelIdentity
+from ragenta.schemas.requests import Embed, Generate, ReplyT, Request, ScoreYesNo
+from ragenta.schemas.settings import Settings
+from ragenta.workers.cache import ResultCache, as_cache_hit
+from ragenta.workers.encoders import Encoders
+from ragenta.workers.engines import (
+    Engine,
+    EngineDeadError,
+    active_agents,
+    agent_models,
+    create_engine,
+)
+from ragenta.workers.engines.compute import compute
+
+__all__ = ["EngineDeadError", "ModelHost"]
+
+# Enough to fill an encoder's batches, and few enough that a language model soon has its turn.
+_ENCODER_REQUESTS = 64
+
+
+@dataclass(slots=True)
+class _Flight:
+    task: asyncio.Task[Any]
+    callers: int = 0
+
+
+class ModelHost:
+    """Implements `Models`. Use it from one event loop at a time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._agent_models = agent_models(settings)
+        self._cache = ResultCache(settings)
+        self._engines: dict[str, Engine] = {}
+        self._encoders = Encoders(settings)
+        self._encoder_identities: dict[type, ModelIdentity] = {}
+        self._encoder_queue: list[tuple[Request[Any], asyncio.Future[Any]]] = []
+        self._encoder_driver: asyncio.Task[None] | None = None
+        self._loading: dict[Hashable, asyncio.Task[Any]] = {}
+        self._flights: dict[str, _Flight] = {}
+        self._at_work = 0
+        self._busy_since = self._busy_seconds = 0.0
+
+    @classmethod
+    async def start(cls, settings: Settings) -> Self:
+        """Load what these settings need. Anything else loads on first use."""
+        host = cls(settings)
+        try:
+            await host._cache.check()
+            # Encoders go first, because vLLM takes a share of whatever GPU memory is left.
+            await compute(host._encoders.preload)
+            for agent in active_agents(settings):
+                await host._engine(host._agent_models[agent])
+        except BaseException:
+            await host.close()
+            raise
+        return host
+
+    async def call(self, request: Request[ReplyT]) -> ReplyT:
+        if isinstance(request, Embed) and request.kind == "passage":
+            # The index keeps these.
+            return await self._work(self._encode, request)
+        key = self._cache.key(await self._identity(request), request)
+        joined = key in self._flights
+        if not joined:
+            self._flights[key] = _Flight(asyncio.create_task(self._reply(key, request)))
+        flight = self._flights[key]
+        flight.callers += 1
+        try:
+            reply = await asyncio.shield(flight.task)
+        finally:
+            flight.callers -= 1
+            if not flight.callers:
+                del self._flights[key]
+                flight.task.cancel()
+        return as_cache_hit(reply) if joined else reply
+
+    def identities(self) -> dict[str, ModelIdentity]:
+        """The loaded models, by agent or encoder role."""
+        agents: dict[str, ModelIdentity] = {
+            agent: self._engines[model].identity
+            for agent, model in self._agent_models.items()
+            if model in self._engines
+        }
+        return agents | self._encoders.identities()
+
+    def busy_seconds(self) -> float:
+        """For how long a model has had work, in all."""
+        return self._busy_seconds + (time.monotonic() - self._busy_since if self._at_work else 0)
+
+    async def close(self) -> None:
+        for task in self._loading.values():
+            task.cancel()
+        while self._engines:
+            await self._engines.popitem()[1].close()
+
+    async def _identity(self, request: Request[Any]) -> ModelIdentity:
+        if isinstance(request, Generate | ScoreYesNo):
+            return (await self._engine(self._agent_models[request.agent])).identity
+        kind = type(request)
+        if kind not in self._encoder_identities:
+            self._encoder_identities[kind] = await self._load_once(
+                kind, lambda: compute(self._encoders.identity_for, request)
+            )
+        return self._encoder_identities[kind]
+
+    async def _engine(self, model: str) -> Engine:
+        if model not in self._engines:
+            await self._load_once(model, lambda: self._start_engine(model))
+        return self._engines[model]
+
+    async def _start_engine(self, model: str) -> None:
+        engine = create_engine(model, self._settings)
+        await engine.start()
+        self._engines[model] = engine
+
+    async def _load_once(self, name: Hashable, load: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+        if name not in self._loading:
+            self._loading[name] = asyncio.create_task(load())
+            # Forgotten when it ends, so that a load that failed can be tried again.
+            self._loading[name].add_done_callback(lambda _: self._loading.pop(name))
+        return await asyncio.shield(self._loading[name])
+
+    async def _reply(self, key: str, request: Request[Any]) -> Any:
+        reply = await self._cache.get(key, request)
+        if reply is None:
+            reply = await self._work(self._ask_model, request)
+            await self._cache.put(key, request, reply)
+        return reply
+
+    async def _ask_model(self, request: Request[Any]) -> Any:
+        if isinstance(request, Generate):
+            return await self._engines[self._agent_models[request.agent]].generate(request)
+        if isinstance(request, ScoreYesNo):
+            score = await self._engines[self._agent_models[request.agent]].score(request)
+            if not math.isfinite(score.value):
+                raise QuestionError("The model's Yes and No probabilities are not numbers.")
+            return score
+        return await self._encode(request)
+
+    async def _work(self, ask: Callable[[Any], Awaitable[Any]], request: Request[Any]) -> Any:
+        if not self._at_work:
+            self._busy_since = time.monotonic()
+        self._at_work += 1
+        try:
+            return await ask(request)
+        finally:
+            self._at_work -= 1
+            if not self._at_work:
+                self._busy_seconds += time.monotonic() - self._busy_since
+
+    async def _encode(self, request: Request[Any]) -> Any:
+        reply = asyncio.get_running_loop().create_future()
+        self._encoder_queue.append((request, reply))
+        if self._encoder_driver is None or self._encoder_driver.done():
+            self._encoder_driver = asyncio.create_task(self._drive_encoders())
+        return await reply
+
+    async def _drive_encoders(self) -> None:
+        """Whatever arrives while one batch runs makes the next."""
+        while self._encoder_queue:
+            batch = [each for each in self._encoder_queue[:_ENCODER_REQUESTS] if not each[1].done()]
+            del self._encoder_queue[:_ENCODER_REQUESTS]
+            outcomes = await compute(self._run_encoders, [request for request, _ in batch])
+            for (_, reply), outcome in zip(batch, outcomes, strict=True):
+                if reply.done():
+                    continue
+                if isinstance(outcome, Exception):
+                    reply.set_exception(outcome)
+                else:
+                    reply.set_result(outcome)
+
+    def _run_encoders(self, requests: list[Request[Any]]) -> list[Any]:
+        try:
+            return self._encoders.run(requests)
+        except Exception as error:
+            if len(requests) == 1:
+                return [error]
+        # One bad request must not fail those that shared its batch.
+        return [self._run_encoders([request])[0] for request in requests]
