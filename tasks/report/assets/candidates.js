@@ -1,0 +1,112 @@
+// The candidate passages of one round: a strip of their judge scores, and a table with the drafts.
+
+const DOT_SPACING = 15;
+const MOST_LANES = 5;
+const ROWS_AT_FIRST = 6;
+
+const candidateName = (candidate) => candidate.title || candidate.doc_id;
+const judgeScore = (each) => (each.judge_score_is_bound ? "≈" : "") + score(each.judge_score);
+
+function scoreStrip(judged, choose) {
+  const threshold = judged.find((each) => present(each.threshold))?.threshold;
+  const values = [...judged.map((each) => each.judge_score), threshold].filter(present);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const place = (value) => (high > low ? 4 + (92 * (value - low)) / (high - low) : 50);
+
+  // Dots that would cover each other go to the lane whose last dot is furthest away.
+  const lanes = [];
+  const dots = judged.map((candidate) => {
+    const x = place(candidate.judge_score);
+    let lane = lanes.findIndex((last) => last - x > 3);
+    if (lane < 0) lane = lanes.length < MOST_LANES ? lanes.length : lanes.indexOf(Math.max(...lanes));
+    lanes[lane] = x;
+    return { candidate, x, lane };
+  });
+  const base = 34 + lanes.length * DOT_SPACING;
+  const label = (x, y, text, anchor = "middle") =>
+    svg("text", { x: `${x}%`, y, "text-anchor": anchor }, text);
+  const cut = present(threshold) && place(threshold);
+
+  return svg(
+    "svg",
+    { width: "100%", height: base + 20, role: "img", "aria-label": "Judge scores, as in the table" },
+    present(cut) && [
+      svg("rect", { class: "above", x: `${cut}%`, width: `${100 - cut}%`, y: 18, height: base - 18 }),
+      svg("line", { class: "threshold", x1: `${cut}%`, x2: `${cut}%`, y1: 18, y2: base }),
+      label(cut, 11, `threshold ${score(threshold)}`, cut < 15 ? "start" : cut > 85 ? "end" : "middle"),
+    ],
+    svg("line", { class: "axis", x1: 0, x2: "100%", y1: base, y2: base }),
+    [...new Set([low, high])].map((value) => label(place(value), base + 15, score(value))),
+    dots.map(({ candidate, x, lane }) => {
+      const at = { cx: `${x}%`, cy: base - 15 - lane * DOT_SPACING, r: candidate.kept ? 7 : 5.5 };
+      candidate.dot = svg(
+        "circle",
+        { ...at, class: candidate.kept && "kept", click: () => choose(candidate, true) },
+        svg("title", {}, `${candidateName(candidate)}: ${judgeScore(candidate)}`),
+      );
+      return candidate.dot;
+    }),
+  );
+}
+
+function candidateRow(candidate, goldDocuments, choose) {
+  const judged = present(candidate.judge_score);
+  const found = [
+    `rank ${candidate.rank}`,
+    present(candidate.rerank_score) && `reranker ${score(candidate.rerank_score)}`,
+  ];
+  const fate = candidate.kept ? ["accent", "Kept"] : ["plain", judged ? "Dropped" : "Not judged"];
+  candidate.row = html(
+    "tr",
+    { mouseenter: () => choose(candidate) },
+    html("td", {}, badge(...fate)),
+    html("td", { class: "number" }, judged ? judgeScore(candidate) : null),
+    html(
+      "td",
+      { title: candidate.passage_id },
+      candidateName(candidate),
+      goldDocuments.includes(candidate.doc_id) && [" ", badge("good", "Gold")],
+      html("div", {}, note(found.filter(present).join(" · "))),
+    ),
+    html("td", { class: candidate.kept ? false : "muted", dir: "auto" }, candidate.draft),
+  );
+  return candidate.row;
+}
+
+function candidatesView(candidates, goldDocuments) {
+  const judged = candidates.filter((each) => present(each.judge_score));
+  judged.sort((a, b) => b.judge_score - a.judge_score);
+  const others = candidates.filter((each) => !present(each.judge_score));
+  const ordered = [...judged, ...others.sort((a, b) => b.kept - a.kept)];
+
+  function choose(chosen, reveal) {
+    for (const each of ordered) {
+      each.row.classList.toggle("chosen", each === chosen);
+      each.dot?.classList.toggle("chosen", each === chosen);
+    }
+    if (reveal && chosen.row.hidden) showAll();
+    if (reveal) chosen.row.scrollIntoView({ block: "nearest" });
+  }
+  function showAll() {
+    for (const row of rows) row.hidden = false;
+    more.remove();
+    table.focus({ preventScroll: true });
+  }
+
+  const rows = ordered.map((each) => candidateRow(each, goldDocuments, choose));
+  for (const row of rows.slice(ROWS_AT_FIRST)) row.hidden = true;
+  const drafted = candidates.some((each) => each.draft);
+  const heads = ["", judged.length ? "Score" : "", "Passage", drafted ? "Draft from it alone" : ""];
+  const table = html(
+    "table",
+    { class: "candidates", tabindex: -1 },
+    html("thead", {}, html("tr", {}, heads.map((text, at) => html("th", { class: at === 1 && "number" }, text)))),
+    html("tbody", {}, rows),
+  );
+  const more = html("button", { click: showAll }, `Show all ${rows.length} candidates`);
+  return [
+    judged.length > 0 && html("div", { class: "strip" }, scoreStrip(judged, choose)),
+    table,
+    rows.length > ROWS_AT_FIRST && more,
+  ];
+}

@@ -1,0 +1,154 @@
+// One question: its answer and evidence, then how the answer came about.
+
+const COVERAGE = {
+  fully: ["good", "Answered"],
+  partially: ["warn", "In part"],
+  not: ["bad", "Not answered"],
+};
+const GAVE_UP = { follow_ups: "follow-ups", judged_passages: "judging some passages" };
+
+// Details stay compressed until they are opened, so that a large report opens at once.
+async function readDetails(runNumber, row) {
+  const packed = byId(`details-${runNumber}-${row.position}`);
+  if (!packed) return null;
+  const bytes = Uint8Array.from(atob(packed.textContent), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+const section = (title, hint, ...body) => html("section", {}, html("h3", {}, title, hint && note(hint)), body);
+const folded = (title, ...body) => html("details", {}, html("summary", {}, title), body);
+const notice = (tone, title, ...text) => html("p", { class: `notice ${tone}` }, html("strong", {}, title), " ", text);
+const preformatted = (text) => html("pre", { tabindex: 0 }, text);
+const supportTone = ({ support }) => (!present(support) ? "plain" : support < REPORT.weak_below ? "warn" : "good");
+
+function passageView(passage, number, evidence) {
+  const text = passage.passage;
+  const start = evidence ? text.indexOf(evidence) : -1;
+  const source = [...passage.doc_IDs.filter((id) => id !== passage.title), passage.page && `page ${passage.page}`];
+  return html(
+    "figure",
+    { class: "passage" },
+    html("figcaption", {}, html("span", { class: "cite" }, `[${number}]`), passage.title, note(source.filter(Boolean).join(", "))),
+    html(
+      "p",
+      { class: "prose", dir: "auto" },
+      start < 0 ? text : [text.slice(0, start), html("mark", {}, evidence), text.slice(start + evidence.length)],
+    ),
+  );
+}
+
+function showEvidence(panel, claim, passages) {
+  const verdict = present(claim.support)
+    ? badge(supportTone(claim), `Support ${score(claim.support)}`)
+    : badge("plain", "Not verified");
+  show(
+    panel,
+    html("h3", {}, "Evidence", verdict),
+    claim.citations.map((number) => passageView(passages[number - 1], number, claim.evidence)),
+    !claim.citations.length && html("p", { class: "muted" }, "This sentence cites no passage."),
+  );
+  // A long passage scrolls by itself: bring its evidence into view without moving the page.
+  requestAnimationFrame(() => {
+    for (const each of panel.querySelectorAll("mark")) each.parentElement.scrollTop = each.offsetTop - 48;
+  });
+}
+
+function answerView({ prose, claims, passages }) {
+  const evidence = html("section", { id: "evidence", "aria-live": "polite" });
+  const choose = (number) => {
+    sentences.forEach((each, at) => each.setAttribute("aria-pressed", at === number));
+    showEvidence(evidence, claims[number], passages);
+  };
+  const sentences = claims.map((claim, number) => {
+    const keydown = (event) => {
+      const next = { Enter: number, " ": number, ArrowRight: number + 1, ArrowLeft: number - 1 }[event.key];
+      if (!sentences[next] || event.altKey) return;
+      event.preventDefault();
+      sentences[next].focus();
+      choose(next);
+    };
+    return html(
+      "span",
+      { class: `sentence ${supportTone(claim)}`, role: "button", tabindex: 0, click: () => choose(number), keydown },
+      claim.text,
+      html("sup", {}, claim.citations.map((cited) => `[${cited}]`)),
+    );
+  });
+  const cited = claims.some((claim) => claim.citations.length);
+  if (cited) choose(0);
+  const text = prose.map((piece) => (typeof piece === "string" ? piece : cited ? sentences[piece] : claims[piece].text));
+  return [
+    prose.length > 0 &&
+      section(
+        "Answer",
+        cited && claims.length > 1 && "Choose a sentence to see its evidence",
+        html("p", { class: "answer prose", dir: "auto" }, text),
+      ),
+    cited && evidence,
+  ];
+}
+
+function verdictView(row, { gold_answers, error, gave_up }) {
+  const gold = gold_answers.length > 0 && ["Gold answer: ", gold_answers.slice(0, 5).join(" · ")];
+  const loss = REPORT.losses[row.lost];
+  return [
+    error && notice("bad", "Failed.", error),
+    loss && notice("bad", `${loss[0]}.`, loss[1], gold && [html("br"), gold]),
+    !loss && gold && html("p", { class: "muted" }, gold),
+    gave_up.length > 0 && notice("warn", "Cut short.", `To meet the deadline it left out ${gave_up.map((work) => GAVE_UP[work]).join(" and ")}.`),
+  ];
+}
+
+function roundsView({ candidates, follow_ups, gold_documents }) {
+  const rounds = new Set([0, ...follow_ups.map((each) => each.round), ...candidates.map((each) => each.round)]);
+  return [...rounds].map((round) => {
+    const own = candidates.filter((each) => each.round === round);
+    const asked = follow_ups.filter((each) => each.round === round);
+    if (!own.length && !asked.length) return null;
+    const kept = own.filter((each) => each.kept).length;
+    return section(
+      round ? `Follow-up ${round}` : "Candidate passages",
+      `${kept} of ${own.length} kept`,
+      asked.map((each) => [
+        html("p", { dir: "auto" }, each.question),
+        html("p", { class: "muted", dir: "auto" }, each.answer ? `Added: ${each.answer}` : "It added nothing."),
+      ]),
+      own.length > 0 && candidatesView(own, gold_documents),
+    );
+  });
+}
+
+function detailsView(row, details) {
+  const { parts, passages, final_prompt, input, prose } = details;
+  const allPassages = html("div", { class: "passages" }, passages.map((each, at) => passageView(each, at + 1)));
+  const part = (each) => html("li", {}, badge(...COVERAGE[each.coverage]), html("span", { dir: "auto" }, each.question));
+  return [
+    verdictView(row, details),
+    answerView(details),
+    parts.length > 0 && section("Parts of the question", null, html("ul", { class: "facts" }, parts.map(part))),
+    roundsView(details),
+    passages.length > 0 && folded(`${prose.length ? "Passages shown to the writer" : "Passages"} (${passages.length})`, allPassages),
+    final_prompt && folded("Final prompt", preformatted(final_prompt)),
+    Object.keys(input).length > 0 && folded("Other fields of the input", preformatted(JSON.stringify(input, null, 2))),
+  ];
+}
+
+function questionView(runNumber, row, details) {
+  const cost = row.tokens ? ` · ${count(row.tokens)} tokens` : "";
+  const back = html("a", { class: "back", href: link({ view: "questions", run: runNumber }) }, "← All questions");
+  return [
+    back,
+    html(
+      "header",
+      {},
+      html("p", { class: "badges" }, flagBadges(row), note(`Question ${row.id}${cost}`)),
+      html("h2", { dir: "auto" }, row.question),
+    ),
+    details
+      ? detailsView(row, details).flat(Infinity).filter(Boolean)
+      : [
+          html("p", { class: "answer prose", dir: "auto" }, row.answer),
+          notice("warn", "Details left out.", "They did not fit in this report. The run's answers.jsonl has them."),
+        ],
+  ];
+}

@@ -1,0 +1,60 @@
+"""How the report writes names and numbers."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+_METRIC_NAMES = {
+    "mrr": "MRR",
+    "ndcg": "nDCG",
+    "f1": "F1",
+    "token_f1": "Token F1",
+    "str_em": "Parts answered (str-em)",
+    "rouge_l": "ROUGE-L",
+    "strict_accuracy": "Accuracy, whole words",
+}
+_MAIN_RANKING_METRICS = ("recall@20", "mrr@20", "ndcg@10", "kept_recall@20", "kept_precision@5")
+
+
+def metric_name(metric: str) -> str:
+    kind, at, cutoff = metric.removeprefix("kept_").partition("@")
+    name = _METRIC_NAMES.get(kind, kind.replace("_", " ").capitalize())
+    return name + at + cutoff + (", kept" if metric.startswith("kept_") else "")
+
+
+def is_share(metric: str) -> bool:
+    return "_per_" not in metric
+
+
+def metric_value(value: float, metric: str, signed: bool = False) -> str:
+    digits = 3 if is_share(metric) else 0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 2
+    return f"{value:{'+' if signed else ''}z,.{digits}f}".replace("-", "−")
+
+
+def group_metrics(metrics: Iterable[str]) -> dict[str, list[str]]:
+    """`more` holds the ranking metrics that are folded away."""
+    groups: dict[str, list[str]] = {"quality": [], "ranking": [], "more": [], "cost": []}
+    for metric in dict.fromkeys(metrics):
+        if "@" in metric:
+            groups["ranking" if metric in _MAIN_RANKING_METRICS else "more"].append(metric)
+        else:
+            groups["quality" if is_share(metric) else "cost"].append(metric)
+    return groups
+
+
+def number(value: float) -> str:
+    return f"{value:z,.10g}".replace("-", "−")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.5:
+        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def run_names(locations: Sequence[str]) -> list[str]:
+    """The last parts of their paths: as few as tell them apart."""
+    paths = [PurePosixPath(location).parts for location in locations]
+    depths = range(1, max(map(len, paths)) + 1)
+    depth = next((at for at in depths if len({path[-at:] for path in paths}) == len(paths)), 1)
+    return [str(PurePosixPath(*path[-depth:])) for path in paths]
