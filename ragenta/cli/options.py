@@ -20,6 +20,8 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "order": (str, "Kept passages in the prompt: descending, ascending or random."),
     "max_words": (int, "The longest answer."),
     "abstain": (bool, "Abstain where the passages hold no answer (default), or always try."),
+    "verifier": (str, "The entailment model that checks sentences."),
+    "min_support": (float, "The support, 0 to 1, that a sentence needs. Default: 0.5."),
     "engine": (str, "auto (default), vllm, transformers or openai."),
     "model": (str, "Hub name or folder of the language model."),
     "base_url": (str, "Server for --engine openai."),

@@ -40,9 +40,8 @@ class MethodSettings(SettingsGroup):
     )
     reranker: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", description="A cross-encoder.")
     reader: str = Field("deepset/roberta-base-squad2", description="An extractive reader.")
-    verifier: str = Field(
-        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", description="An entailment model."
-    )
+    verifier: str = Field("google/flan-t5-base", description="An NLI classifier or a Flan-T5.")
+    min_support: float = Field(0.5, gt=0, lt=1, description="The support that a sentence needs.")
 
     @model_validator(mode="before")
     @classmethod
