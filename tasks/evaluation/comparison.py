@@ -62,10 +62,16 @@ def headline_metric(metrics: Collection[str]) -> str | None:
 
 
 def compare(baseline: Evaluation, other: Evaluation, shared: bool = False) -> Comparison:
+    pairs = pair_questions(baseline, other, shared)
+    differences = (_difference(metric, pairs) for metric in baseline.metrics)
+    return Comparison(pairs, {each.metric: each for each in differences if each})
+
+
+def pair_questions(baseline: Evaluation, other: Evaluation, shared: bool = False) -> list[Pair]:
     """Refuses runs on different questions. With `shared`, pairs those that are in both."""
-    others = {(str(each.id), each.question): each for each in other.questions}
-    matches = ((each, others.get((str(each.id), each.question))) for each in baseline.questions)
-    pairs = [(before, after) for before, after in matches if after]
+    others = {str(each.id): each for each in other.questions}
+    matches = ((each, others.get(str(each.id))) for each in baseline.questions)
+    pairs = [(before, after) for before, after in matches if after and _same_text(before, after)]
     sizes = len(baseline.questions), len(other.questions)
     if not pairs or (len(pairs) < max(sizes) and not shared):
         advice = " Pass --shared to compare those alone." if pairs else ""
@@ -78,8 +84,12 @@ def compare(baseline: Evaluation, other: Evaluation, shared: bool = False) -> Co
             f"The runs have different gold, first for question {changed.id}. "
             "Pass --questions to score both against one file."
         )
-    differences = (_difference(metric, pairs) for metric in baseline.metrics)
-    return Comparison(pairs, {each.metric: each for each in differences if each})
+    return pairs
+
+
+def _same_text(one: Scored, other: Scored) -> bool:
+    # A TREC run file has no texts.
+    return not (one.question and other.question) or one.question.split() == other.question.split()
 
 
 def _difference(metric: str, pairs: list[Pair]) -> Difference | None:

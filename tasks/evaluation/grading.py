@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import statistics
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 
 from ragenta.schemas.errors import FatalError, QuestionError
 from ragenta.schemas.records import Answer, Claim, ShownPassage
@@ -29,8 +29,9 @@ async def grade(
     models: Models,
     model_name: str,
     advance: Callable[[int], None] = lambda count: None,
+    without: Container[str] = (),
 ) -> None:
-    """Add a grader's metrics to the evaluation of these same answers."""
+    """Add a grader's metrics to the evaluation of these same answers, but none in `without`."""
 
     async def grade_one(answer: Answer) -> dict[str, float]:
         try:
@@ -44,8 +45,9 @@ async def grade(
     while batch := [*itertools.islice(pending, _QUESTIONS_AT_ONCE)]:
         results = await asyncio.gather(*(grade_one(answer) for _, answer in batch))
         for (question, _), scores in zip(batch, results, strict=True):
-            question.scores |= scores
-            graded |= dict.fromkeys(scores, model_name)
+            wanted = {name: score for name, score in scores.items() if name not in without}
+            question.scores |= wanted
+            graded |= dict.fromkeys(wanted, model_name)
         advance(len(batch))
     evaluation.metrics |= summarize(evaluation.questions, only=graded)
     evaluation.graded_by |= graded

@@ -7,7 +7,7 @@ import numpy as np
 
 from ragenta.schemas.errors import InputError
 from ragenta.tasks.evaluation.intervals import Estimate
-from ragenta.tasks.evaluation.results import Evaluation
+from ragenta.tasks.evaluation.results import Evaluation, Scored
 
 FEATURIZER = "gpt2-large"
 # It sorts the texts into one cluster for every ten questions, and needs two clusters.
@@ -22,13 +22,19 @@ def require_mauve() -> None:
         raise InputError("MAUVE needs an extra: pip install 'ragenta-batch[mauve]'.")
 
 
+def has_long_answer(question: Scored) -> bool:
+    return "rouge_l" in question.scores
+
+
 def add_mauve(evaluation: Evaluation, featurizer: str = FEATURIZER) -> None:
     require_mauve()
     human, written = [], []
     for each in evaluation.questions:
-        # ALCE's files name one of the long answers as `answer`.
-        if each.gold.long_answers or "rouge_l" in each.scores:
-            human.append(_opening(each.question, (each.gold.answers or each.gold.long_answers)[0]))
+        if has_long_answer(each):
+            # ALCE's files name one of the long answers as `answer`.
+            references = each.gold.long_answers or each.gold.answers
+            named = (text for text in each.gold.answers if text in references)
+            human.append(_opening(each.question, next(named, references[0])))
             written.append(_opening(each.question, each.answer))
     count = len(human)
     if count < MIN_QUESTIONS:

@@ -40,10 +40,11 @@ class Evaluation:
     graded_by: dict[str, str] = field(default_factory=dict)
 
     def by(self, name: str) -> dict[str, dict[str, Estimate]]:
-        """The metrics for each value of an input field, or of `status`.
+        """The metrics for each value of an input field, or of `status`."""
+        return {value: summarize(group) for value, group in self.groups(name).items()}
 
-        `a.b` looks inside `a`. A question with a list of values is in the group of each.
-        """
+    def groups(self, name: str) -> dict[str, list[Scored]]:
+        """`a.b` looks inside `a`. A question with a list of values is in the group of each."""
         groups = defaultdict(list)
         for question in self.questions:
             values = _values({"status": question.status} | question.input, name)
@@ -52,7 +53,7 @@ class Evaluation:
         if set(groups) == {NO_VALUE}:
             known = {key for question in self.questions for key in question.input} | {"status"}
             raise InputError(f"No question has the field {name}. Try: {', '.join(sorted(known))}.")
-        return {value: summarize(groups[value]) for value in sorted(groups)}
+        return {value: groups[value] for value in sorted(groups)}
 
 
 def summarize(

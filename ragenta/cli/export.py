@@ -1,0 +1,39 @@
+"""`ragenta export`"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+FORMATS = "liverag, trec-rag-2024, trec-rag-2025, trec-rag-2026, trec-run, alce or csv."
+
+
+def command(
+    run: Annotated[str, typer.Argument(help="A finished run.")],
+    format_name: Annotated[str, typer.Option("--format", help=FORMATS)],
+    to: Annotated[str, typer.Option(help="The file to write.")],
+    team_id: Annotated[str | None, typer.Option(help="Your team, for TREC RAG.")] = None,
+    run_id: Annotated[
+        str | None, typer.Option(help="The run's tag, for TREC. Default: its folder's name.")
+    ] = None,
+    run_desc: Annotated[
+        str | None, typer.Option(help="For TREC RAG 2026. Default: the method and the model.")
+    ] = None,
+    kept: Annotated[
+        bool, typer.Option("--kept", help="With trec-run, list only the documents that were kept.")
+    ] = False,
+) -> None:
+    """Write a run in a competition's format, within its limits, or as CSV.
+
+    Example: `ragenta export runs/first --format liverag --to answers.jsonl`
+    """
+    from ragenta.tasks.submissions.export import export_run
+    from ragenta.workers.storage.run import Run
+
+    source = Run(run)
+    notes = export_run(
+        source, format_name, to, team_id=team_id, run_id=run_id, run_desc=run_desc, kept=kept
+    )
+    count = source.manifest.counts["questions"]
+    print(f"Wrote {count} questions.", *notes, sep="\n", file=sys.stderr)
+    print(to)

@@ -1,0 +1,86 @@
+"""Relevance judgments: TREC's four columns, or a table such as BEIR's."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from ragenta.schemas.inputs import read_rows
+from ragenta.schemas.inputs.fields import (
+    DOCUMENT_IDS,
+    QUESTION_IDS,
+    Row,
+    RowError,
+    as_id,
+    field_value,
+    find_field,
+)
+from ragenta.schemas.inputs.rows import refusal
+from ragenta.tasks.submissions.files import numbered_lines
+
+# A line's number, and its question, document and grade.
+Judged = tuple[int, Any, Any, Any]
+
+_HEADER = re.compile(r"\b(q|query|question|topic)[ _-]?id\b", re.IGNORECASE)
+_HEADER_LINES = 20
+# Bounded, because trec_eval keeps a table as long as the highest grade.
+_GRADE = re.compile(r"(-?\d{1,3})([.,]0+)?")
+
+
+def read_qrels(path: str) -> dict[str, dict[str, int]]:
+    qrels: dict[str, dict[str, int]] = defaultdict(dict)
+    for line, question, document, grade in _rows(path):
+        whole = _GRADE.fullmatch(str(grade).strip())
+        try:
+            if not whole or None in (as_id(question), as_id(document)):
+                raise RowError(
+                    "expected a question's id, a document's id and a whole-number grade."
+                )
+        except RowError as error:
+            raise refusal(path, line, error) from None
+        qrels[str(as_id(question)).strip()][str(as_id(document)).strip()] = int(whole[1])
+    if not qrels:
+        raise refusal(path, None, "there are no judgments in it.")
+    return dict(qrels)
+
+
+def _rows(path: str) -> Iterator[Judged]:
+    if path.lower().endswith((".parquet", ".xlsx")):
+        return _table(path, read_rows(path))
+    with closing(numbered_lines(path)) as lines:
+        header = next(
+            (each for each in islice(lines, _HEADER_LINES) if _HEADER.search(each[1])), None
+        )
+    if header is None:
+        return _columns(path)
+    if re.search(r"[\t,;|]", header[1]):
+        return _table(path, read_rows(path))
+    below = ((line, text) for line, text in numbered_lines(path) if line > header[0])
+    names = header[1].split()
+    return _table(
+        path, ((line, dict(zip(names, text.split(), strict=False))) for line, text in below)
+    )
+
+
+def _table(path: str, rows: Iterator[tuple[int, Row]]) -> Iterator[Judged]:
+    for line, row in rows:
+        grade = find_field(row, "score", "relevance", "rel", "grade", "label")
+        document = field_value(row, "corpusid", *DOCUMENT_IDS, "docno", "pid")
+        if document is None or (grade is None and len(row) > 2):
+            raise refusal(path, line, "expected the columns query-id, corpus-id and score.")
+        question = field_value(row, *QUESTION_IDS[1:])
+        yield line, question, document, row[grade] if grade else 1
+
+
+def _columns(path: str) -> Iterator[Judged]:
+    for line, text in numbered_lines(path):
+        match re.split(r" *\t *", text) if "\t" in text else text.split():
+            case [question, _, document, grade] | [question, document, grade]:
+                yield line, question, document, grade
+            case _:
+                expected = (
+                    "expected `topic 0 document grade`, or a header query-id, corpus-id, score."
+                )
+                raise refusal(path, line, expected)

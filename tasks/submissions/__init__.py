@@ -1,0 +1,1 @@
+"""Writing, checking and reading the files that competitions and other tools exchange."""
