@@ -13,9 +13,12 @@ _NO_REPORTING = {
 
 _DEFAULTS = {
     # Binds a private Ray to loopback, on Linux too, and stops its probe of a public DNS server.
+    # A driver that joins a cluster is not affected: it takes the address of its node.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     # Under `uv run`, Ray would pack up the working folder for every worker.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Otherwise a plain SIGTERM prints a C++ stack trace.
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     "TOKENIZERS_PARALLELISM": "false",
     "TRANSFORMERS_VERBOSITY": "error",
 }

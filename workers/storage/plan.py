@@ -18,6 +18,8 @@ class Plan(BaseModel):
     questions: int
     shard_size: int
     settings: dict[str, Any]
+    # Cheap to take again. While it is the same, so are the documents.
+    source_stamp: str | None = None
     # Known once the models are loaded.
     models: dict[str, ModelIdentity] = {}
     index: str | None = None
@@ -44,7 +46,8 @@ class Plan(BaseModel):
             # Another engine or number format is fine: a run may move from a CPU to a GPU.
             if role in models and not _same_weights(before, models[role])
         ]
-        if self.index and index and self.index != index:
+        # A search service has no stamp. Its contents are not ours, and may change at any time.
+        if self.source_stamp and self.index and index and self.index != index:
             found.append("the documents in the index have changed")
         return found
 

@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
+from typing import Any
 
 import fsspec
 import polars as pl
 import pyarrow.dataset
+import pyarrow.parquet
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import RUN_FORMAT_VERSION, Answer, Manifest
@@ -17,6 +19,8 @@ class Run:
     def __init__(self, location: str | PathLike[str]) -> None:
         self.location = str(location).rstrip("/")
         self._files, self._root = fsspec.url_to_fs(self.location)
+        # Another client may have written the run since this one last listed it.
+        self._files.invalidate_cache()
 
     def __repr__(self) -> str:
         return f"Run({self.location!r})"
@@ -45,6 +49,12 @@ class Run:
         """The answers in input order, one at a time."""
         with self._files.open(self._path("answers.jsonl"), "rb") as lines:
             yield from map(Answer.model_validate_json, lines)
+
+    def judgment_rows(self) -> Iterator[dict[str, Any]]:
+        """In the order of the answers, one at a time."""
+        with self._files.open(self._path("judgments.parquet"), "rb") as file:
+            for batch in pyarrow.parquet.ParquetFile(file).iter_batches(1024):
+                yield from batch.to_pylist()
 
     def _scan(self, name: str) -> pl.LazyFrame:
         # Through fsspec, so that S3 credentials are found the same way as when writing.

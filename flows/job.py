@@ -1,0 +1,267 @@
+"""The Prefect flow of a run: a task for each shard and stage, then one to merge the shards."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, TypeVar
+
+import ray
+from prefect import Task, flow
+from prefect.artifacts import (
+    acreate_markdown_artifact,
+    acreate_progress_artifact,
+    aupdate_progress_artifact,
+)
+from prefect.cache_policies import NO_CACHE
+
+from ragenta import __version__
+from ragenta.flows.attempt import Attempt, searches
+from ragenta.flows.display import Meter
+from ragenta.flows.search import RaySearch
+from ragenta.flows.session import Session
+from ragenta.flows.spool import Spool
+from ragenta.flows.stages import StageRunner, questions_at_once
+from ragenta.flows.summary import as_markdown, summarise
+from ragenta.schemas.errors import RagentaError
+from ragenta.schemas.records import Answer, Manifest, ModelIdentity, StageCost
+from ragenta.tasks.case import Case
+from ragenta.tasks.indexing import prepare_index
+from ragenta.workers.cluster.loop import together
+from ragenta.workers.cluster.outage import Patience
+from ragenta.workers.cluster.pool import ReplicaPool
+from ragenta.workers.storage.redaction import describe, redact, redact_values
+from ragenta.workers.storage.shards import Record, Shard, ShardSummary, Tally
+
+ResultT = TypeVar("ResultT")
+
+_log = logging.getLogger("ragenta")
+_SECONDS_BETWEEN_REPORTS = 5
+
+
+class TooManyFailuresError(RagentaError):
+    """Fails the flow run. The run's files are complete."""
+
+
+async def _perform(work: Callable[[], Awaitable[None]]) -> None:
+    await work()
+
+
+# Tasks return nothing and are handed only a function, so that Prefect walks, hashes and keeps
+# none of the questions.
+_TASKS = {
+    name: Task(_perform, name=name, cache_policy=NO_CACHE, persist_result=False)
+    for name in ("index", "retrieve", "judge", "write", "save", "merge")
+}
+
+
+async def _as_task(
+    name: str, work: Callable[[], Awaitable[None]], shard: int | None = None
+) -> None:
+    label = name if shard is None else f"shard {shard}: {name}"
+    await _TASKS[name].with_options(task_run_name=label)(work)
+
+
+class Job:
+    def __init__(self, attempt: Attempt, spool: Spool, session: Session, meter: Meter) -> None:
+        self._attempt, self._spool, self._session, self._meter = attempt, spool, session, meter
+        self._settings, self._store = attempt.settings, attempt.store
+        self._patience = Patience(self._settings)
+        self._index: str | None = None
+        self._tally = Tally()
+        self._is_reopened = self._is_finished = False
+
+    async def run(self) -> None:
+        # The parameters are for Prefect's pages. The settings, which may hold secrets, are not.
+        @flow(name="ragenta-run", flow_run_name="{out}", persist_result=False)
+        async def answer_questions(questions: str, out: str, method: str) -> None:
+            await self._answer_all(pool)
+
+        pool = await self._session.pool(self._settings)
+        await self._session.prefect_ready()
+        out = redact(self._store.folder.location)
+        try:
+            await answer_questions(self._attempt.plan.input_path, out, self._settings.method)
+        except Exception as error:
+            if not self._is_finished:
+                raise
+            if not isinstance(error, TooManyFailuresError):
+                _log.warning("Prefect was not told that the run is done. %s", describe(error))
+
+    async def _answer_all(self, pool: ReplicaPool) -> None:
+        attempt = self._attempt
+        attempt.settle(await self._prepare(pool), self._index)
+        await self._storage(attempt.save_plan)
+        if attempt.before.is_complete(attempt.plan.input_hash, self._settings):
+            return
+        self._meter.before = attempt.plan.questions - attempt.before.questions_left(self._settings)
+        self._meter.activity, self._meter.began = "Answering", time.monotonic()
+        self._began, busy_before = self._meter.began, pool.busy_seconds()
+        reporter = asyncio.create_task(self._report_progress())
+        try:
+            await self._answer_shards(pool)
+            worked = (time.monotonic() - self._began) * pool.size
+            busy = min(1.0, (pool.busy_seconds() - busy_before) / worked)
+            self._meter.activity, self._meter.began = "Writing the files", None
+            await _as_task("merge", partial(self._finish, busy))
+        finally:
+            reporter.cancel()
+            await asyncio.wait([reporter])
+        if self._tally.failed > self._settings.max_failed_share * self._tally.done:
+            raise TooManyFailuresError(f"{self._tally.failed} of {self._tally.done} failed.")
+
+    async def _prepare(self, pool: ReplicaPool) -> dict[str, ModelIdentity]:
+        """If the deadline comes first, every question still gets its record."""
+
+        async def index() -> None:
+            work = partial(prepare_index, self._settings, pool)
+            self._index = await self._patience.retry(work)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(self._attempt.cutoff):
+                await pool.pick()
+                if searches(self._settings):
+                    self._meter.activity = "Preparing the index"
+                    await _as_task("index", index)
+                return await pool.identities()
+        return {}
+
+    async def _answer_shards(self, pool: ReplicaPool) -> None:
+        settings, plan = self._settings, self._attempt.plan
+        search = RaySearch(settings, self._index, pool) if searches(settings) else None
+        has_gpus = "GPU" in ray.cluster_resources()
+        places = pool.size * questions_at_once(settings, plan.models, has_gpus)
+        runner = StageRunner(
+            settings,
+            pool,
+            search,
+            self._meter,
+            places=places,
+            passages=settings.top_k if search else min(settings.top_k, self._spool.most_passages),
+            cutoff=self._attempt.cutoff,
+        )
+        left = self._attempt.before.shards_left(settings)
+        self._saved = dict(self._attempt.before.shards)
+
+        async def work(numbers: Iterator[int]) -> None:
+            for number in numbers:
+                await self._answer_shard(number, runner)
+                pool.note_progress()
+
+        # Enough to fill the places, and two more: one being retrieved and one being saved.
+        numbers = iter(left)
+        in_flight = math.ceil(places / plan.shard_size) + 2
+        try:
+            await together(*(work(numbers) for _ in range(min(in_flight, len(left)))))
+        finally:
+            if search:
+                search.close()
+
+    async def _answer_shard(self, number: int, runner: StageRunner) -> None:
+        questions = self._spool.shard(number)
+        earlier: list[Record | None] = [None] * len(questions)
+        if number in self._saved:
+            earlier = [*(await self._storage(self._store.read_shard, number)).records()]
+        cases = {
+            place: Case(question)
+            for place, (question, found) in enumerate(zip(questions, earlier, strict=True))
+            if found is None or self._is_to_redo(found[0])
+        }
+        costs: dict[str, StageCost] = {}
+
+        async def advance(stage: Any) -> None:
+            costs[stage.name] = await runner.run(stage, list(cases.values()), number)
+
+        async def save() -> None:
+            records = [_better(cases.get(place), found) for place, found in enumerate(earlier)]
+            await self._save(number, records, costs)
+
+        steps = [(stage.name, partial(advance, stage)) for stage in runner.stages]
+        for name, step in [*steps, ("save", save)]:
+            # Past the cutoff there is no time to tell Prefect.
+            await (step() if runner.is_late else _as_task(name, step, number))
+
+    def _is_to_redo(self, answer: Answer) -> bool:
+        return answer.status == "failed" or bool(answer.gave_up and not self._settings.deadline)
+
+    async def _save(self, number: int, records: list[Record], costs: dict[str, StageCost]) -> None:
+        tally = Tally.of([answer for answer, _ in records], costs)
+        if number in self._saved:
+            tally += Tally(stages=self._saved[number].tally.stages)
+        seconds, startup = self._seconds()
+        summary = ShardSummary(tally=tally, run_seconds=seconds, startup_seconds=startup)
+        if not self._is_reopened:
+            await self._storage(self._store.reopen)
+            self._is_reopened = True
+        await self._storage(self._store.save_shard, number, Shard.of(records, summary))
+        self._saved[number] = summary
+
+    async def _finish(self, engine_busy: float) -> None:
+        plan = self._attempt.plan
+        await self._storage(self._store.merge, range(plan.shards))
+        tally = self._tally = sum((summary.tally for summary in self._saved.values()), Tally())
+        seconds, startup = self._seconds()
+        manifest = Manifest(
+            ragenta_version=__version__,
+            input_path=plan.input_path,
+            input_hash=plan.input_hash,
+            settings=redact_values(self._settings.model_dump(mode="json")),
+            models=plan.models,
+            index=plan.index,
+            counts={"questions": plan.questions}
+            | tally.model_dump(include={"answered", "abstained", "failed"}),
+            usage=tally.usage,
+            stages=tally.stages,
+            seconds=seconds,
+            startup_seconds=startup,
+            engine_busy=engine_busy,
+            finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+        await self._storage(self._store.save_manifest, manifest)
+        self._is_finished = True
+        rows = summarise(redact(self._store.folder.location), manifest, tally)
+        await _best_effort(acreate_markdown_artifact(as_markdown(rows), "ragenta-summary"))
+
+    def _seconds(self) -> tuple[float, float]:
+        """Wall time and the start-up in it, over all attempts."""
+        before, started = self._attempt.before, self._attempt.started
+        return (
+            before.seconds + time.monotonic() - started,
+            before.startup_seconds + self._began - started,
+        )
+
+    async def _storage(self, action: Callable[..., ResultT], *arguments: Any) -> ResultT:
+        return await self._patience.retry(lambda: asyncio.to_thread(action, *arguments))
+
+    async def _report_progress(self) -> None:
+        meter = self._meter
+        artifact = await _best_effort(acreate_progress_artifact(100 * meter.share))
+        if artifact is None:
+            return
+        try:
+            while True:
+                await asyncio.sleep(_SECONDS_BETWEEN_REPORTS)
+                await _best_effort(
+                    aupdate_progress_artifact(artifact, 100 * meter.share, meter.describe())
+                )
+        finally:
+            if self._is_finished:
+                await _best_effort(aupdate_progress_artifact(artifact, 100, "Done"))
+
+
+def _better(case: Case | None, earlier: Record | None) -> Record:
+    """A second try that fails does not replace an answer."""
+    tries = [(case.answer, case.judgments) if case and case.answer else None, earlier]
+    found = [each for each in tries if each]
+    return next((each for each in found if each[0].status != "failed"), found[0])
+
+
+async def _best_effort(report: Awaitable[ResultT]) -> ResultT | None:
+    """The run goes on if Prefect's server does not."""
+    with suppress(Exception):
+        return await asyncio.wait_for(report, 10)
+    return None

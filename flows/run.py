@@ -1,0 +1,47 @@
+"""The main job: a question file in, a run's files out."""
+
+import os
+from contextlib import nullcontext
+
+from ragenta.flows.attempt import begin_attempt
+from ragenta.flows.display import Meter, showing
+from ragenta.flows.session import Session
+from ragenta.flows.spool import spooled
+from ragenta.schemas.errors import InputError
+from ragenta.schemas.inputs import read_questions
+from ragenta.schemas.settings import Settings
+from ragenta.workers.storage.run import Run
+
+
+def run_questions(
+    questions: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    settings: Settings,
+    session: Session | None = None,
+    *,
+    started: float | None = None,
+) -> Run:
+    """Answer the questions that `out` has no final record of, and write its files.
+
+    Questions that fail are counted in `run.manifest.counts` and raise nothing. `InputError` means
+    that nothing was done, and `FatalError` that the same call will resume. A deadline counts from
+    `started`, a reading of `time.monotonic()`, or else from this call.
+    """
+    questions, out = os.fspath(questions), os.fspath(out)
+    with begin_attempt(questions, out, settings, started) as attempt:
+        if attempt.is_complete:
+            return Run(out)
+        plan = attempt.plan
+        meter = Meter(plan.questions, before=0)
+        with (
+            showing(meter),
+            nullcontext(session) if session else Session(settings) as session,
+            spooled(read_questions(questions, settings.limit), plan.shard_size) as spool,
+        ):
+            if spool.questions != plan.questions:
+                raise InputError(f"{plan.input_path} changed while it was being read.")
+            # Imported while the session starts, and never for a run that is refused.
+            from ragenta.flows.job import Job
+
+            session.run(Job(attempt, spool, session, meter).run())
+    return Run(out)

@@ -1,0 +1,185 @@
+"""Prefect, Ray and the loaded models, started together and kept for any number of runs."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Coroutine, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, Self, TypeVar
+
+from ragenta.schemas.errors import InputError
+from ragenta.schemas.requests import ReplyT, Request
+from ragenta.schemas.settings import Settings
+from ragenta.schemas.settings.engine import EngineSettings
+from ragenta.workers.cluster import loop
+from ragenta.workers.cluster.placement import place
+from ragenta.workers.cluster.pool import ReplicaPool
+from ragenta.workers.cluster.prefect_server import temporary_server
+from ragenta.workers.storage.redaction import describe, redact
+
+ResultT = TypeVar("ResultT")
+
+# A run in which one of these differs gets new replicas.
+_REPLICA_SETTINGS = {
+    *EngineSettings.model_fields,
+    *("embedder", "query_prefix", "passage_prefix", "reranker", "reader", "verifier"),
+    *("replicas", "max_restarts", "start_timeout", "call_timeout", "outage_limit"),
+}
+
+
+class Session:
+    """`with Session(settings) as session:` returns early, and the start goes on behind it.
+
+    Flows that are called inside the block use the session's Prefect server. The session is
+    itself a `Models`, from any event loop.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.ray_address = settings.ray_address or os.environ.get("RAY_ADDRESS") or None
+        self._exits = ExitStack()
+        self._prefect_settings: dict[Any, Any] = {}
+        self._pool: ReplicaPool | None = None
+        self._is_connected = False
+        self._switching = asyncio.Lock()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as exits:
+            # Ray and the models take longest, so they go first.
+            exits.callback(lambda: loop.wait(self._stop_ray()))
+            loop.start(self.pool())
+            self._start_prefect(exits)
+            self._exits = exits.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    @property
+    def models(self) -> Self:
+        return self
+
+    async def call(self, request: Request[ReplyT]) -> ReplyT:
+        return await asyncio.wrap_future(loop.start(self._call(request)))
+
+    def run(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
+        """Run a coroutine, such as an async flow, on the loop that the replicas are served by."""
+        with self._prefect_context():
+            return loop.wait(work)
+
+    async def pool(self, settings: Settings | None = None) -> ReplicaPool:
+        """Replicas for these settings, perhaps still loading. Await it inside `run`."""
+        async with self._switching:
+            if settings and self._pool and (self._pool.failure or self._needs_others(settings)):
+                await self._pool.close()
+                self._pool = None
+            if self._pool is None:
+                self.settings = settings or self.settings
+                self._pool = self._start_replicas()
+            return self._pool
+
+    async def prefect_ready(self) -> None:
+        from prefect.client.orchestration import get_client
+
+        async with get_client() as client:
+            if error := await client.api_healthcheck():
+                url = redact(str(client.api_url))
+                raise InputError(f"Cannot reach the Prefect server at {url}. {describe(error)}")
+
+    async def _call(self, request: Request[ReplyT]) -> ReplyT:
+        return await (await self.pool()).call(request)
+
+    def _needs_others(self, settings: Settings) -> bool:
+        return any(
+            getattr(settings, name) != getattr(self.settings, name) for name in _REPLICA_SETTINGS
+        )
+
+    def _start_replicas(self) -> ReplicaPool:
+        import ray
+
+        from ragenta.workers.cluster import connection
+        from ragenta.workers.cluster.replica import RayReplica
+
+        if not self._is_connected:
+            connection.connect(self.ray_address)
+            self._is_connected = True
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        settings = self.settings
+        placement = place(settings, nodes, can_grow=self.ray_address is not None)
+        return ReplicaPool(settings, placement.replicas, lambda: RayReplica(settings, placement))
+
+    async def _stop_ray(self) -> None:
+        async with self._switching:
+            if self._pool:
+                await self._pool.close()
+            if self._is_connected:
+                from ragenta.workers.cluster import connection
+
+                connection.disconnect()
+            self._pool, self._is_connected = None, False
+
+    def _start_prefect(self, exits: ExitStack) -> None:
+        from prefect.settings import get_current_settings
+
+        if not get_current_settings().api.url:
+            url = exits.enter_context(temporary_server())
+            self._prefect_settings = {"api.url": url, "logging.to_api.enabled": False}
+            exits.enter_context(_without_proxy("127.0.0.1"))
+            exits.callback(_drain_prefect)
+        context = self._prefect_context()
+        context.__enter__()
+        exits.callback(_leave, context)
+        exits.enter_context(_quiet_prefect())
+
+    @contextmanager
+    def _prefect_context(self) -> Iterator[None]:
+        from prefect.settings import temporary_settings
+
+        with temporary_settings(self._prefect_settings):
+            yield
+
+
+def _leave(context: Any) -> None:
+    # A notebook may close the session from another cell, whose context variables are its own.
+    with suppress(ValueError):
+        context.__exit__(None, None, None)
+
+
+def _drain_prefect() -> None:
+    """Its sender of events would otherwise keep trying a server that is gone."""
+    from prefect.events.worker import EventsWorker
+
+    # Where a loop is running, as in a notebook, `drain_all` has to be awaited.
+    async def drain() -> None:
+        await EventsWorker.drain_all(timeout=5)  # type: ignore[misc]
+
+    loop.wait(drain())
+
+
+@contextmanager
+def _without_proxy(host: str) -> Iterator[None]:
+    before = os.environ.get("no_proxy")
+    listed = before or os.environ.get("NO_PROXY")
+    if listed != "*":
+        os.environ["no_proxy"] = f"{listed},{host}" if listed else host
+    try:
+        yield
+    finally:
+        os.environ.pop("no_proxy", None)
+        os.environ.update({} if before is None else {"no_proxy": before})
+
+
+@contextmanager
+def _quiet_prefect() -> Iterator[None]:
+    """Prefect's log goes to its server, and not a line for each task to the terminal."""
+    import prefect.main  # noqa: F401  Sets up its logging.
+
+    logger = logging.getLogger("prefect")
+    before, logger.propagate = logger.propagate, False
+    silence = logging.NullHandler()
+    logger.addHandler(silence)
+    try:
+        yield
+    finally:
+        logger.propagate = before
+        logger.removeHandler(silence)

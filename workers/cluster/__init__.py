@@ -1,0 +1,1 @@
+"""Ray, Prefect's temporary server, and the replicas that serve the models."""
