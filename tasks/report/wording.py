@@ -12,7 +12,7 @@ _METRIC_NAMES = {
     "rouge_l": "ROUGE-L",
     "strict_accuracy": "Accuracy, whole words",
 }
-_MAIN_RANKING_METRICS = ("recall@20", "mrr@20", "ndcg@10", "kept_recall@20", "kept_precision@5")
+_MAIN_RANKING_METRICS = ("recall@20", "mrr@20", "ndcg@10", "kept_recall@20")
 
 
 def metric_name(metric: str) -> str:
@@ -31,14 +31,14 @@ def metric_value(value: float, metric: str, signed: bool = False) -> str:
 
 
 def group_metrics(metrics: Iterable[str]) -> dict[str, list[str]]:
-    """`more` holds the ranking metrics that are folded away."""
-    groups: dict[str, list[str]] = {"quality": [], "ranking": [], "more": [], "cost": []}
+    """By heading. Those under `More` are folded away."""
+    groups: dict[str, list[str]] = {"Answers": [], "Retrieval": [], "Cost": [], "More": []}
     for metric in dict.fromkeys(metrics):
         if "@" in metric:
-            groups["ranking" if metric in _MAIN_RANKING_METRICS else "more"].append(metric)
+            groups["Retrieval" if metric in _MAIN_RANKING_METRICS else "More"].append(metric)
         else:
-            groups["quality" if is_share(metric) else "cost"].append(metric)
-    return groups
+            groups["Cost" if metric.endswith("_per_question") else "Answers"].append(metric)
+    return {heading: names for heading, names in groups.items() if names}
 
 
 def number(value: float) -> str:

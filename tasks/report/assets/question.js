@@ -59,17 +59,21 @@ function answerView({ prose, claims, passages }) {
     sentences.forEach((each, at) => each.setAttribute("aria-pressed", at === number));
     showEvidence(evidence, claims[number], passages);
   };
+  const reveal = (number) => {
+    choose(number);
+    evidence.scrollIntoView({ block: "nearest" });
+  };
   const sentences = claims.map((claim, number) => {
     const keydown = (event) => {
       const next = { Enter: number, " ": number, ArrowRight: number + 1, ArrowLeft: number - 1 }[event.key];
       if (!sentences[next] || event.altKey) return;
       event.preventDefault();
       sentences[next].focus();
-      choose(next);
+      reveal(next);
     };
     return html(
       "span",
-      { class: `sentence ${supportTone(claim)}`, role: "button", tabindex: 0, click: () => choose(number), keydown },
+      { class: `sentence ${supportTone(claim)}`, role: "button", tabindex: 0, click: () => reveal(number), keydown },
       claim.text,
       html("sup", {}, claim.citations.map((cited) => `[${cited}]`)),
     );
