@@ -8,10 +8,11 @@ from ragenta.schemas.inputs.questions import (
     question_from_text,
     read_questions,
 )
-from ragenta.schemas.inputs.rows import is_table_file, read_rows
+from ragenta.schemas.inputs.rows import MalformedFileError, is_table_file, read_rows
 
 __all__ = [
     "ClaimToVerify",
+    "MalformedFileError",
     "QuestionFile",
     "check_questions",
     "find_field",

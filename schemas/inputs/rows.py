@@ -42,6 +42,10 @@ _MARKUP = (".xml", ".html", ".yaml", ".yml")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["\']|\[\s*[{"\]])')
 
 
+class MalformedFileError(InputError):
+    """The file could be read, and what it holds is wrong."""
+
+
 def read_rows(path: Location) -> Iterator[tuple[int, Row]]:
     """Each row with its line number, in JSON's types and under the file's own field names.
 
@@ -63,7 +67,9 @@ def read_rows(path: Location) -> Iterator[tuple[int, Row]]:
         raise TransientError(f"Cannot reach {path}: {error}") from None
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, BotoCoreError) as error:
+    except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+        raise refusal(path, None, f"cannot be unpacked: {error}") from None
+    except (OSError, BotoCoreError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}") from None
 
@@ -73,10 +79,10 @@ def is_table_file(path: Location) -> bool:
     return _kind(os.fspath(path)) in (*_JSON, *_TEXT, *_BINARY)
 
 
-def refusal(path: Location, line: int | None, cause: object) -> InputError:
+def refusal(path: Location, line: int | None, cause: object) -> MalformedFileError:
     name = "Standard input" if path == STDIN else os.fspath(path)
     unit = "row" if _kind(name) in _BINARY else "line"
-    return InputError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
+    return MalformedFileError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
 
 
 def _kind(path: str) -> str:

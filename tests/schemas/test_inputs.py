@@ -183,7 +183,7 @@ GOOD = '{"id": 7, "question": "Why?"}\n'
         ("q.csv", "question,question\nA?,B?\n", "two columns are named question"),
         ("q.tsv", "who is it\tBob\nwhere is it\tRome\n", "line 1: expected an id"),
         ("q.csv", "question\nCafé?\n".encode("cp1252"), "not UTF-8"),
-        ("q.jsonl.gz", gzip.compress(GOOD.encode(), mtime=0)[:-9], "Cannot read"),
+        ("q.jsonl.gz", gzip.compress(GOOD.encode(), mtime=0)[:-9], "cannot be unpacked"),
         ("q.parquet", "text", "not readable as Parquet"),
         ("q.xlsx", "text", "not readable as an Excel workbook"),
         ("q.pdf", "%PDF", "this kind of file is not read"),
