@@ -12,7 +12,7 @@ from rich.progress import Progress as ProgressBar
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.indexing.update import Cutter, IndexReport, Progress, Update
-from ragenta.tasks.retrieval.checks import check_embedder, check_source
+from ragenta.tasks.retrieval.checks import check_embedder, check_one_source
 from ragenta.workers.search.opening import open_sides, state_of
 from ragenta.workers.search.side import DenseSide
 
@@ -25,7 +25,7 @@ async def prepare_index(
     """Updates the index of `settings.corpus`, or checks `settings.index`. Returns its state."""
     if not settings.retrieve or not (settings.corpus or settings.index):
         return None
-    await asyncio.to_thread(check_source, settings)
+    check_one_source(settings)
     sides = open_sides(settings)
     if settings.corpus:
         with progress_bar() as progress:

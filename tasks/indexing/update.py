@@ -20,7 +20,7 @@ from ragenta.tasks.retrieval.checks import check_embedder
 from ragenta.tasks.retrieval.hybrid import embed
 from ragenta.workers.corpus.ledger import Ledger
 from ragenta.workers.corpus.sources import Corpus, Source
-from ragenta.workers.search.opening import full_path, recipe, state_of
+from ragenta.workers.search.opening import corpus_name, full_path, recipe, state_of
 from ragenta.workers.search.side import (
     BusyError,
     Contents,
@@ -29,6 +29,7 @@ from ragenta.workers.search.side import (
     RecordId,
     Side,
     digest,
+    owner_of,
     searched_text,
 )
 
@@ -39,7 +40,6 @@ Cutter = Callable[[list[Source]], Awaitable[list[Cut]]]
 
 _BATCH_DOCUMENTS, _BATCH_BYTES = 128, 2**19
 _EMBED_PASSAGES = 128
-_DELETE_RECORDS = 1000
 
 
 @dataclass
@@ -90,8 +90,8 @@ class Update:
         self._in_flight = in_flight
         self._progress = progress or (lambda done, total: None)
         self._corpus = Corpus(full_path(settings.corpus or ""))
-        self._name = settings.corpus_name or self._corpus.location
-        self._owner = digest(self._name)[:12]
+        self._name = corpus_name(settings)
+        self._owner = owner_of(self._name)
         self._report = IndexReport()
         self._done = self._to_do = self._unreadable = 0
         # The ledger and the sides each get one thread, so that neither needs a lock.
@@ -133,8 +133,9 @@ class Update:
                 documents=count - self._unreadable,
                 skipped=dict(sorted(self._corpus.skipped.items())),
             )
-            for side in self._sides.values():
-                await _on(self._writer, self._remove_stale, side, ledger)
+            for kind, side in self._sides.items():
+                removed = await _on(self._writer, ledger.delete_stale, kind, side.delete)
+                self._report.removed = max(self._report.removed, removed)
             for side in self._sides.values():
                 await _on(self._writer, side.commit, self._name, contents)
             return contents
@@ -209,13 +210,6 @@ class Update:
                 await _on(self._writer, side.write, new, vectors)
                 written |= {passage.id for passage in new}
         self._report.written += len(written)
-
-    def _remove_stale(self, side: Side, ledger: Ledger) -> None:
-        removed = 0
-        for ids in ledger.stale(side.kind, _DELETE_RECORDS):
-            side.delete(ids)
-            removed += len(ids)
-        self._report.removed = max(self._report.removed, removed)
 
     @cached_property
     def _chunker(self) -> Chunker:

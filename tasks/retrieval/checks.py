@@ -1,10 +1,12 @@
 """Refuses a source of passages that cannot work, before any question is searched."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
-from ragenta.schemas.errors import FatalError, InputError, QuestionError, TransientError
+from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.retrieval.hybrid import embed
@@ -20,19 +22,35 @@ def check_source(settings: Settings) -> None:
     """Quick, and needs no model."""
     if not settings.retrieve:
         return
+    check_one_source(settings)
+    if settings.corpus:
+        Corpus(full_path(settings.corpus)).check()
+    elif settings.index:
+        with refusing():
+            state_of(open_sides(impatient(settings)))
+
+
+def check_one_source(settings: Settings) -> None:
+    """Searching must never write a corpus into an index that a settings file happens to name."""
     if settings.corpus and settings.index:
         raise InputError(
             f"Both a corpus ({settings.corpus}) and an index ({settings.index}) are set. Keep one: "
             "--index '' or --corpus '' unsets the other. `ragenta index` puts a corpus in an index."
         )
-    if settings.corpus:
-        Corpus(full_path(settings.corpus)).check()
-    elif settings.index:
-        quick = settings.model_copy(update={"search_retries": min(settings.search_retries, 2)})
-        try:
-            state_of(open_sides(quick))
-        except (FatalError, QuestionError, TransientError) as error:
-            raise InputError(str(error)) from None
+
+
+def impatient(settings: Settings) -> Settings:
+    """A mistyped host should not take minutes to be refused."""
+    return settings.model_copy(update={"search_retries": min(settings.search_retries, 2)})
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Before any work, whatever is wrong with an index is wrong with the input."""
+    try:
+        yield
+    except RagentaError as error:
+        raise InputError(str(error)) from None
 
 
 async def check_embedder(side: DenseSide, settings: Settings, models: Models) -> None:

@@ -1,7 +1,7 @@
 """What a corpus wants against what each side holds. On disk, so that memory stays flat."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from ragenta.schemas.errors import InputError
 from ragenta.workers.corpus.sources import Source
@@ -76,12 +76,15 @@ class Ledger:
         )
         return {(kind, str(RecordId(self._owner, version, *place))) for kind, *place in rows}
 
-    def stale(self, kind: Kind, batch_size: int) -> Iterator[list[str]]:
-        """The ids of records whose document has changed or is gone."""
+    def delete_stale(self, kind: Kind, delete: Callable[[list[str]], None]) -> int:
+        """Deletes the records whose document has changed or is gone, and counts them."""
         rows = self._db.execute(
             """SELECT version, position, chunks FROM held
             WHERE kind = ? AND version NOT IN (SELECT version FROM wanted)""",
             (kind,),
         )
-        while batch := rows.fetchmany(batch_size):
-            yield [str(RecordId(self._owner, *row)) for row in batch]
+        count = 0
+        while batch := rows.fetchmany(1000):
+            delete([str(RecordId(self._owner, *row)) for row in batch])
+            count += len(batch)
+        return count

@@ -8,7 +8,7 @@ import os
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +17,9 @@ from typing import Any
 import fsspec
 import numpy as np
 import pyarrow as pa
+from botocore.exceptions import BotoCoreError, NoCredentialsError
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ragenta.schemas.errors import FatalError, InputError, TransientError
 from ragenta.schemas.questions import Passage
@@ -47,6 +48,9 @@ _COLUMNS = pa.schema(
 
 
 class _Manifest(BaseModel):
+    # Never take, and so overwrite, a file of the user's that has this name.
+    model_config = ConfigDict(extra="forbid")
+
     format_version: int = INDEX_FORMAT_VERSION
     embedder: str | None = None
     # None while a corpus is being updated.
@@ -64,18 +68,21 @@ class _EmbeddedSide(Side):
         self._location = location
         self._settings = settings
         self._pinned = state
-        self._files, folder = fsspec.url_to_fs(location)
-        self._manifest_path = f"{folder}/{self.kind}.json"
+        self._local = "://" not in location
+        self._files, self._folder = fsspec.url_to_fs(location)
+        self._manifest_path = f"{self._folder}/{self.kind}.json"
         self._pending: list[pa.Table] = []
         self._flushed_at = time.monotonic()
         self._latest: Any = None
 
     def state(self) -> str:
         manifest = self._read_manifest()
-        if not manifest.versions:
+        if not manifest.versions or not manifest.corpora:
+            names = ", ".join(self._settings.indexes)
             raise InputError(
                 f"There is no finished index at {self._location}. "
                 "`ragenta index CORPUS --to INDEX` builds one, or goes on where it stopped."
+                + (f" The settings name these: {names}." if names else "")
             )
         return next(reversed(manifest.versions))
 
@@ -83,34 +90,37 @@ class _EmbeddedSide(Side):
         return self._read_manifest().corpora
 
     def search(self, queries: Sequence[Any], limit: int) -> list[Found]:
-        try:
+        with self._storage():
             return self._search(queries, limit)
-        except (OSError, RuntimeError) as error:
-            kind = TransientError if "://" in self._location else FatalError
-            raise kind(f"{self.name} cannot be read: {error}") from None
+
+    def check_writable(self) -> None:
+        self._read_manifest()
+        try:
+            if self._local:
+                self._files.makedirs(self._folder, exist_ok=True)
+            self._files.pipe_file(f"{self._folder}/.ragenta", b"")
+        except (OSError, BotoCoreError) as error:
+            raise InputError(f"Cannot write an index to {self._location}: {error}") from None
 
     @contextmanager
     def updating(self, corpus: str) -> Iterator[None]:
-        with ExitStack() as stack:
+        self.check_writable()
+        with self._lock():
+            manifest = self._read_manifest()
+            manifest.corpora[corpus] = None
+            self._write_manifest(manifest)
+            with self._storage():
+                if self._files.exists(f"{self._folder}/{self.kind}.lance/_versions"):
+                    self._latest = self._connect().open_table(self.kind)
             try:
-                if "://" not in self._location:
-                    Path(self._location).mkdir(parents=True, exist_ok=True)
-                    lock = FileLock(Path(self._location, f"{self.kind}.lock"), thread_local=False)
-                    stack.enter_context(lock.acquire(blocking=False))
-                manifest = self._read_manifest()
-                manifest.corpora[corpus] = None
-                self._write_manifest(manifest)
-            except Timeout:
-                raise BusyError from None
-            except OSError as error:
-                raise InputError(f"Cannot write an index to {self._location}: {error}") from None
-            if self._files.exists(self._manifest_path.removesuffix("json") + "lance/_versions"):
-                self._latest = self._connect().open_table(self.kind)
-            stack.callback(self._flush)
-            yield
+                yield
+            finally:
+                self._flush()
 
     def ids(self, owner: str) -> Iterator[str]:
-        if self._latest is not None:
+        if self._latest is None:
+            return
+        with self._storage():
             owned = self._latest.search().where(f"starts_with(id, '{RecordId.prefix(owner)}')")
             for batch in owned.select(["id"]).limit(None).to_batches():
                 yield from batch["id"].to_pylist()
@@ -128,18 +138,23 @@ class _EmbeddedSide(Side):
 
     def delete(self, ids: Sequence[str]) -> None:
         # Only ids that RecordId made come here, and those need no escaping.
-        self._latest.delete("id IN ({})".format(",".join(f"'{each}'" for each in ids)))
+        with self._storage():
+            self._latest.delete("id IN ({})".format(",".join(f"'{each}'" for each in ids)))
 
-    def commit(self, corpus: str, contents: Contents) -> None:
+    def commit(self, corpus: str, contents: Contents | None) -> None:
         self._flush()
         manifest = self._read_manifest()
         manifest.corpora[corpus] = contents
+        if contents is None:
+            del manifest.corpora[corpus]
         if self._latest.version != next(reversed(manifest.versions.values()), None):
-            rows = self._latest.count_rows()
-            self._latest.optimize(cleanup_older_than=_KEEP_VERSIONS)
-            if rows < LARGE or not manifest.built_rows / 2 < rows < manifest.built_rows * 2:
-                self._build_search_index(rows)
-                manifest.built_rows = rows if rows >= LARGE else 0
+            with self._storage():
+                rows = self._latest.count_rows()
+                self._latest.optimize(cleanup_older_than=_KEEP_VERSIONS)
+                # Adding to a search index is cheaper, but leaves its statistics a little off.
+                if rows < LARGE or not manifest.built_rows / 2 < rows < manifest.built_rows * 2:
+                    self._build_search_index(rows)
+                    manifest.built_rows = rows if rows >= LARGE else 0
         state = digest(*sorted(each.digest for each in manifest.corpora.values() if each))
         earlier = [item for item in manifest.versions.items() if item[0] != state]
         manifest.versions = dict([*earlier[-50:], (state, self._latest.version)])
@@ -167,6 +182,25 @@ class _EmbeddedSide(Side):
             raise FatalError(f"{self.name} no longer holds the state that was asked for.") from None
         return table
 
+    def _lock(self) -> AbstractContextManager[object]:
+        if not self._local:
+            return nullcontext()
+        try:
+            lock = FileLock(Path(self._folder, f"{self.kind}.lock"), thread_local=False)
+            return lock.acquire(blocking=False)
+        except Timeout:
+            raise BusyError from None
+
+    @contextmanager
+    def _storage(self) -> Iterator[None]:
+        """LanceDB reports what goes wrong in a file as a `RuntimeError`."""
+        try:
+            yield
+        except (OSError, RuntimeError, BotoCoreError) as error:
+            lasting = self._local or isinstance(error, PermissionError | NoCredentialsError)
+            kind = FatalError if lasting else TransientError
+            raise kind(f"{self.name} cannot be used: {error}") from None
+
     def _connect(self) -> Any:
         os.environ.setdefault("LANCEDB_LOG", "error")
         import lancedb
@@ -178,22 +212,22 @@ class _EmbeddedSide(Side):
 
     def _flush(self) -> None:
         pending, self._pending = self._pending, []
-        if pending and self._latest is None:
-            self._latest = self._connect().create_table(self.kind, pa.concat_tables(pending))
-        elif pending:
-            self._latest.add(pa.concat_tables(pending))
+        with self._storage():
+            if pending and self._latest is None:
+                self._latest = self._connect().create_table(self.kind, pa.concat_tables(pending))
+            elif pending:
+                self._latest.add(pa.concat_tables(pending))
         self._flushed_at = time.monotonic()
 
     def _read_manifest(self) -> _Manifest:
         self._files.invalidate_cache()
-        try:
-            manifest = _Manifest.model_validate_json(self._files.cat_file(self._manifest_path))
-        except (FileNotFoundError, NotADirectoryError):
-            return _Manifest(embedder=self._settings.embedder if self.kind == "dense" else None)
-        except ValidationError:
-            raise InputError(f"{self._manifest_path} is not the manifest of an index.") from None
-        except OSError as error:
-            raise InputError(f"{self.name} cannot be read: {error}") from None
+        with self._storage():
+            try:
+                manifest = _Manifest.model_validate_json(self._files.cat_file(self._manifest_path))
+            except (FileNotFoundError, NotADirectoryError):
+                return _Manifest(embedder=self._settings.embedder if self.kind == "dense" else None)
+            except ValidationError:
+                raise InputError(f"{self._manifest_path} is not part of an index.") from None
         if manifest.format_version != INDEX_FORMAT_VERSION:
             raise InputError(
                 f"{self.name} has format {manifest.format_version}, and this release reads "
@@ -208,12 +242,13 @@ class _EmbeddedSide(Side):
 
     def _write_manifest(self, manifest: _Manifest) -> None:
         content = manifest.model_dump_json(indent=1).encode()
-        if "://" in self._location:
-            self._files.pipe_file(self._manifest_path, content)
-        else:
-            draft = Path(f"{self._manifest_path}.part")
+        if self._local:
+            draft = Path(self._folder, f".{self.kind}.json")
             draft.write_bytes(content)
             draft.replace(self._manifest_path)
+        else:
+            with self._storage():
+                self._files.pipe_file(self._manifest_path, content)
 
 
 class EmbeddedKeyword(_EmbeddedSide):

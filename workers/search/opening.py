@@ -20,6 +20,10 @@ def full_path(location: str) -> str:
     return str(Path(location).expanduser().resolve())
 
 
+def corpus_name(settings: Settings) -> str:
+    return settings.corpus_name or full_path(settings.corpus or "")
+
+
 def recipe(settings: Settings) -> str:
     """A digest of the settings that decide what a document becomes in an index."""
     return digest(settings.embedder, repr(settings.passage_prefix), repr(settings.chunk_tokens))
@@ -31,7 +35,7 @@ def named_index(settings: Settings) -> NamedIndex:
         return settings.indexes.get(settings.index) or NamedIndex(embedded=settings.index)
     if not settings.corpus:
         raise InputError("There is nothing to search: give --corpus or --index.")
-    corpus = settings.corpus_name or full_path(settings.corpus)
+    corpus = corpus_name(settings)
     label = re.sub(r"[^\w.-]", "_", Path(corpus).name, flags=re.ASCII)[:40]
     key = digest(corpus, recipe(settings), str(INDEX_FORMAT_VERSION))
     cache = settings.index_cache or f"{user_cache_dir('ragenta')}/indexes"

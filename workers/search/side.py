@@ -68,6 +68,10 @@ class Contents(BaseModel):
     skipped: dict[str, str]
 
 
+def owner_of(corpus: str) -> str:
+    return digest(corpus)[:12]
+
+
 class BusyError(Exception):
     """Another update of this side is under way."""
 
@@ -86,6 +90,10 @@ class Side(ABC):
         """The best hits for each text or vector. A failure never passes as an empty list."""
 
     @abstractmethod
+    def check_writable(self) -> None:
+        """Raises if records cannot go here. It may create what is missing."""
+
+    @abstractmethod
     def ids(self, owner: str) -> Iterator[str]:
         """The ids of the records written for this owner."""
 
@@ -97,8 +105,8 @@ class Side(ABC):
     def delete(self, ids: Sequence[str]) -> None: ...
 
     @abstractmethod
-    def commit(self, corpus: str, contents: Contents) -> None:
-        """Make the changes searchable."""
+    def commit(self, corpus: str, contents: Contents | None) -> None:
+        """Make the changes searchable. None says that the corpus was removed."""
 
     def updating(self, corpus: str) -> AbstractContextManager[object]:
         """Surrounds `ids`, `write`, `delete` and `commit`. May raise `BusyError`."""

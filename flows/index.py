@@ -1,0 +1,98 @@
+"""Builds or updates an index: Ray tasks parse and cut the documents, the replicas embed them."""
+
+import functools
+from contextlib import nullcontext
+
+from ragenta.flows.session import Session
+from ragenta.schemas.errors import FatalError, InputError, QuestionError, RagentaError
+from ragenta.schemas.settings import Settings
+from ragenta.schemas.settings.method import PRESETS
+from ragenta.tasks.indexing.chunking import Chunker, Cut
+from ragenta.tasks.indexing.prepare import progress_bar
+from ragenta.tasks.indexing.update import IndexReport, Update, chunker_for
+from ragenta.tasks.retrieval.checks import impatient, refusing
+from ragenta.workers.cluster.outage import Patience
+from ragenta.workers.corpus.sources import Corpus, Source
+from ragenta.workers.search.opening import full_path, open_sides
+
+_MOST_IN_FLIGHT = 64
+
+
+def index_corpus(settings: Settings, session: Session | None = None) -> IndexReport:
+    """Puts `settings.corpus` in `settings.index`, or else where `--corpus` looks for it.
+
+    Every side that the index has is updated, whatever `alpha` is, so that they stay in step.
+    """
+    if not settings.corpus:
+        raise InputError("Name the corpus to index.")
+    Corpus(full_path(settings.corpus)).check()
+    sides = open_sides(impatient(settings), unweighted=True)
+    with refusing():
+        for side in sides.values():
+            side.check_writable()
+    # Of the models, only the embedder is loaded.
+    only_search = {"method": "retrieve", "retrieve": True, "alpha": float("dense" in sides)}
+    settings = settings.model_copy(update=PRESETS["retrieve"] | only_search)
+    with nullcontext(session) if session else Session(settings) as session:
+        return session.run(_run_flow(settings, session))
+
+
+async def _run_flow(settings: Settings, session: Session) -> IndexReport:
+    import ray
+    from prefect import flow
+
+    from ragenta.workers.cluster.replica import driver_import_path
+
+    pool = await session.pool(settings)
+    await session.prefect_ready()
+    cores = int(ray.cluster_resources().get("CPU", 1))
+    in_flight = min(_MOST_IN_FLIGHT, max(cores, 2 * pool.size))
+    cut_on_ray = ray.remote(num_cpus=0.5, max_retries=2)(_cut)
+    chunking = settings.model_dump_json(include={"embedder", "chunk_tokens"})
+
+    async def cut(sources: list[Source]) -> list[Cut]:
+        try:
+            outcome = await cut_on_ray.remote(chunking, driver_import_path(), sources)
+        except ray.exceptions.WorkerCrashedError:
+            if len(sources) > 1:
+                return [(await cut([source]))[0] for source in sources]
+            return [Cut(problem="reading it ends the process, perhaps for want of memory")]
+        except ray.exceptions.RayError as error:
+            raise FatalError(f"Ray could not read {sources[0].place}: {error}") from None
+        if isinstance(outcome, RagentaError):
+            raise outcome
+        return outcome
+
+    # The parameters are for Prefect's pages. The settings, which may hold secrets, are not.
+    @flow(name="ragenta-index", flow_run_name="{corpus}", persist_result=False)
+    async def index(corpus: str, to: str | None) -> IndexReport:
+        with progress_bar() as progress:
+
+            async def attempt() -> IndexReport:
+                sides = open_sides(settings, unweighted=True)
+                return await Update(
+                    settings, pool, sides, cut=cut, in_flight=in_flight, progress=progress
+                ).run()
+
+            try:
+                return await Patience(settings).retry(attempt)
+            except QuestionError as error:
+                raise FatalError(str(error)) from None
+
+    return await index(settings.corpus or "", settings.index)
+
+
+@functools.lru_cache(maxsize=1)
+def _chunker_for(settings: str) -> Chunker:
+    return chunker_for(Settings.model_validate_json(settings))
+
+
+def _cut(chunking: str, import_path: list[str], sources: list[Source]) -> list[Cut] | RagentaError:
+    from ragenta.workers.cluster.actor import adopt_import_path
+
+    adopt_import_path(import_path)
+    try:
+        chunker = _chunker_for(chunking)
+    except RagentaError as error:
+        return error
+    return [chunker.cut(source) for source in sources]

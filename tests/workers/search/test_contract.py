@@ -1,0 +1,158 @@
+"""What every backend must do, alone and mixed with the others.
+
+With PINECONE_TEST_HOST and PINECONE_API_KEY set, `pinecone` is Pinecone's own service.
+"""
+
+import os
+import uuid
+from contextlib import suppress
+
+import pytest
+
+from ragenta.schemas.errors import InputError
+from ragenta.tasks.indexing.removal import remove_corpus
+from ragenta.tasks.retrieval import check_source
+from tests.search.library import DOCUMENTS, Library
+
+BACKENDS = [
+    "embedded",
+    "pinecone",
+    pytest.param("opensearch", marks=pytest.mark.service),
+]
+MIXES = [
+    "pinecone+embedded",
+    pytest.param("embedded+opensearch", marks=pytest.mark.service),
+    pytest.param("pinecone+opensearch", marks=pytest.mark.service),
+    pytest.param("s3", marks=pytest.mark.service),
+]
+
+
+@pytest.fixture
+def hosted_pinecone():
+    from pinecone import NotFoundError, Pinecone
+
+    host, namespace = os.environ["PINECONE_TEST_HOST"], f"ragenta-test-{uuid.uuid4().hex}"
+    yield {"host": host, "index": "test", "namespace": namespace}
+    with suppress(NotFoundError):
+        Pinecone().index(host=host).delete_namespace(name=namespace)
+
+
+@pytest.fixture(params=BACKENDS)
+def library(request, tmp_path):
+    backends = {}
+    for name in request.param.split("+"):
+        if name == "embedded":
+            backends[name] = str(tmp_path / "index")
+        elif name == "s3":
+            backends["embedded"] = request.getfixturevalue("bucket") + "/index"
+        elif name == "pinecone" and "PINECONE_TEST_HOST" in os.environ:
+            backends[name] = request.getfixturevalue("hosted_pinecone")
+        else:
+            backends[name] = request.getfixturevalue(name).options
+    return Library(tmp_path, **backends)
+
+
+def test_each_query_finds_its_document(library):
+    library.index()
+    queries = ["spring tides moon", "honey bees dance", "magma crust volcanoes"]
+    found = library.search_many(queries, top_k=2)
+    assert [hits[0].passage.doc_id for hits in found] == ["tides", "bees", "Ünï/cödé 'id'"]
+    assert all(hits[0].score == 1 and len(hits) <= 2 for hits in found)
+
+
+def test_a_passage_keeps_its_text_title_and_page(library):
+    row = {"title": "Ναυτίλος submarine", "text": "It dives\ndeep. 深海 🐙", "page": 12}
+    library.save(DOCUMENTS | {"42": row})
+    library.index()
+    passage = library.search("submarine")[0].passage
+    assert (passage.doc_id, passage.title, passage.text, passage.page) == ("42", *row.values())
+
+
+@pytest.mark.parametrize("library", BACKENDS + MIXES, indirect=True)
+def test_an_update_writes_what_changed_and_removes_what_is_gone(library):
+    first = library.index()
+    again = library.index()
+    assert (again.updated, again.written, again.removed, again.state) == (0, 0, 0, first.state)
+
+    edited = DOCUMENTS | {"kiln": "A furnace smelts copper."}
+    del edited["bees"]
+    library.save(edited)
+    report = library.index()
+
+    assert (report.documents, report.updated, report.written, report.removed) == (4, 1, 1, 2)
+    assert report.state != first.state
+    assert library.found("furnace smelts copper")[0] == "kiln"
+    texts = {hit.passage.text for hit in library.search("honey bees kiln clay pottery", top_k=20)}
+    assert texts <= set(edited.values())
+
+
+def test_a_stopped_update_goes_on_where_it_was(library, monkeypatch):
+    from ragenta.tasks.indexing.update import Update
+
+    library.save(
+        {
+            "book": " ".join(
+                f"Chapter{n} tells of w{n} " + "and so " * 12 + "on." for n in range(300)
+            )
+        }
+    )
+    write, calls = Update._write, []
+
+    async def stop_at_the_third(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            raise MemoryError
+        await write(*arguments)
+
+    monkeypatch.setattr(Update, "_write", stop_at_the_third)
+    with pytest.raises(MemoryError):
+        library.index(chunk_tokens=32)
+    if "pinecone" in library.backends:
+        # Its listing is only eventually consistent, and what it misses is written again.
+        assert 300 - 256 <= library.index(chunk_tokens=32).written <= 300
+    else:
+        assert library.index(chunk_tokens=32).written == 300 - 256
+    assert library.index(chunk_tokens=32).written == 0
+    assert len(library.search("tells", top_k=400)) == 300
+
+
+def test_corpora_in_one_index_leave_each_other_alone(library, tmp_path):
+    other = tmp_path / "other.jsonl"
+    other.write_text('{"id": "tides", "text": "Glaciers carve valleys."}')
+    library.index()
+    assert library.index(corpus=str(other)).removed == 0
+    library.save({"glass": DOCUMENTS["glass"]})
+    library.index()
+    assert library.search("glaciers carve valleys")[0].passage.text == "Glaciers carve valleys."
+
+    other.unlink()
+    assert remove_corpus(library.settings(corpus=str(other))) == 1
+    assert library.found("glaciers valleys glass sand") == ["glass"]
+
+
+def test_query_syntax_and_long_questions_are_text(library):
+    library.index()
+    queries = [
+        "honey AND NOT bees OR \"dance (flowers* ~2 text:[a TO} \\ / ' ; -- ^",
+        "honey bees dance flowers " * 2000,
+        "honey bees " * 600
+        + " ".join(f"x{n}" for n in range(3000)).replace("x", "x_")
+        + " flowers",
+        "蜜蜂" * 3000 + "".join(map(chr, range(0x4E00, 0x5E00))) + " honey bees \ud83d",
+    ]
+    for hits in library.search_many(queries):
+        assert "bees" in [hit.passage.doc_id for hit in hits]
+    assert all(isinstance(hits, list) for hits in library.search_many(["?!", "the", "\0"]))
+
+
+def test_an_index_that_is_not_there_is_refused(library):
+    with pytest.raises(InputError, match=r"no finished index|no records|not found"):
+        check_source(library.settings())
+
+
+@pytest.mark.parametrize("library", MIXES[:3], indirect=True)
+def test_mixed_sides_fuse_their_hits(library):
+    library.index()
+    hits = library.search("glass melted sand")
+    assert (hits[0].passage.doc_id, hits[0].dense_score, hits[0].keyword_score) == ("glass", 1, 1)
+    assert len({hit.passage.doc_id for hit in hits}) == len(DOCUMENTS)
