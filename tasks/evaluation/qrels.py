@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from typing import Any
 
@@ -25,25 +25,34 @@ Judged = tuple[int, Any, Any, Any]
 
 _HEADER = re.compile(r"\b(q|query|question|topic)[ _-]?id\b", re.IGNORECASE)
 _HEADER_LINES = 20
-# Bounded, because trec_eval keeps a table as long as the highest grade.
-_GRADE = re.compile(r"(-?\d{1,3})([.,]0+)?")
+# trec_eval keeps a table as long as the highest grade.
+_MAX_GRADE = 1000
 
 
 def read_qrels(path: str) -> dict[str, dict[str, int]]:
     qrels: dict[str, dict[str, int]] = defaultdict(dict)
     for line, question, document, grade in _rows(path):
-        whole = _GRADE.fullmatch(str(grade).strip())
         try:
-            if not whole or None in (as_id(question), as_id(document)):
-                raise RowError(
-                    "expected a question's id, a document's id and a whole-number grade."
-                )
+            qrels[_id(question)][_id(document)] = _grade(grade)
         except RowError as error:
             raise refusal(path, line, error) from None
-        qrels[str(as_id(question)).strip()][str(as_id(document)).strip()] = int(whole[1])
     if not qrels:
         raise refusal(path, None, "there are no judgments in it.")
     return dict(qrels)
+
+
+def _id(value: Any) -> str:
+    if (found := as_id(value)) is None:
+        raise RowError("expected a question's id and a document's id.")
+    return str(found).strip()
+
+
+def _grade(value: Any) -> int:
+    with suppress(ValueError):
+        number = float(str(value).replace(",", "."))
+        if number.is_integer() and abs(number) <= _MAX_GRADE:
+            return int(number)
+    raise RowError(f"expected a whole number up to {_MAX_GRADE} as the grade, not {value!r:.40}.")
 
 
 def _rows(path: str) -> Iterator[Judged]:
