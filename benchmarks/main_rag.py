@@ -17,8 +17,7 @@ from typing import Any
 from ragenta.flows.run import run_questions
 from ragenta.flows.session import Session
 from ragenta.schemas.errors import InputError, RagentaError
-from ragenta.schemas.inputs import check_questions, find_field, read_rows
-from ragenta.schemas.inputs.fields import QUESTION_IDS
+from ragenta.schemas.inputs import check_questions, read_rows
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.evaluation import Estimate, Evaluation, compare, evaluate_run
 from ragenta.tasks.evaluation.mauve import FEATURIZER, add_mauve, require_mauve
@@ -95,8 +94,8 @@ def take_rows(source: str, target: Path, rows: str, limit: int | None) -> str:
         for position, (_, row) in islice(
             enumerate(read_rows(source)), start, limit and start + limit
         ):
-            identified = row if find_field(row, *QUESTION_IDS) else {"id": position} | row
-            print(json.dumps(identified), file=stream)
+            # Not every published file has ids, so the place in the file serves.
+            print(json.dumps(row | {"id": position}), file=stream)
     return str(target)
 
 

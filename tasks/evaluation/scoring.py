@@ -96,6 +96,10 @@ def evaluate(
     if not questions:
         raise InputError("There are no questions to score.")
 
+    # Only a run that retrieves and no more calls a question answered without any text.
+    replies = [each.answer for each in questions if each.status == "answered"]
+    wrote = wrote and (any(replies) or not replies)
+
     notes = _match_qrels(questions, qrels) if qrels is not None else []
     if wrote:
         notes += _score_answers(questions, chosen)

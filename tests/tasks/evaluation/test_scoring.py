@@ -129,6 +129,12 @@ def test_without_gold_there_is_a_message_and_no_quality_metric():
     assert "No gold was found" in evaluation.notes[0]
 
 
+def test_ranked_hits_are_not_scored_as_wrong_answers():
+    evaluation = evaluate([answer(0, docs="a", answers=["x"], document_ids=["a"])])
+    assert headline_metric(evaluation.metrics) == "ndcg@10"
+    assert "accuracy" not in evaluation.metrics
+
+
 def test_ids_that_do_not_match_give_no_number():
     with pytest.raises(InputError, match=r"qrels are for other questions.*'q0'.*'0'"):
         evaluate([answer(0, docs="a")], qrels={"q0": {"a": 1}})
