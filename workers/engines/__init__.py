@@ -1,7 +1,7 @@
 """Language-model engines behind one protocol, and the choice among them."""
 
 import importlib.util
-from typing import Protocol, get_args
+from typing import Any, Protocol, get_args
 
 from ragenta.schemas.errors import FatalError, InputError
 from ragenta.schemas.records import ModelIdentity
@@ -12,6 +12,9 @@ from ragenta.workers.plugins import load_plugin
 
 GPU_MODEL = "tiiuae/Falcon3-10B-Instruct"
 CPU_MODEL = "ibm-granite/granite-4.0-350m"
+
+# For llguidance: JSON as models write it, without free white space in which a small one gets lost.
+JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 _BUILT_IN = {
     "transformers": "ragenta.workers.engines.transformers_engine:TransformersEngine",

@@ -37,12 +37,15 @@ def log_sum(log_probabilities: Iterable[float]) -> float:
     return largest + math.log(sum(math.exp(value - largest) for value in values))
 
 
+def answers_at_once(probe: LabelOdds) -> bool:
+    return math.exp(log_sum([probe.yes, probe.no])) >= _LEAST_PROBE_MASS
+
+
 def check_answers_at_once(model: str, probe: LabelOdds) -> None:
     """Refuse a model whose reply to `PROBE` starts with neither label: its scores are noise."""
-    mass = math.exp(log_sum([probe.yes, probe.no]))
-    if not mass >= _LEAST_PROBE_MASS:
+    if not answers_at_once(probe):
         raise InputError(
-            f"The model {model} does not start its reply to a yes-or-no question with Yes or No "
-            f"(probability {mass:.2%}). It may think aloud first, which could not be turned off. "
+            f"The model {model} does not start its reply to a yes-or-no question with Yes or No. "
+            "It may think aloud first, which could not be turned off. "
             "Use an instruction-tuned model that answers directly."
         )

@@ -13,7 +13,7 @@ from ragenta.schemas.errors import FatalError, InputError, QuestionError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Generate, Generation, Message, ScoreYesNo, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
-from ragenta.workers.engines import EngineDeadError
+from ragenta.workers.engines import JSON_STYLE, EngineDeadError, int8
 from ragenta.workers.engines.chat import ChatFormat
 from ragenta.workers.engines.compute import compute
 from ragenta.workers.engines.labels import PROBE, LabelOdds, check_answers_at_once
@@ -21,8 +21,14 @@ from ragenta.workers.engines.runners import create_runner
 from ragenta.workers.engines.scheduler import Scheduler
 from ragenta.workers.engines.sequence import Sequence
 
-# JSON as models write it, without the free white space in which a small one gets lost.
-_JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+# Shows int8 which of a model's activations are large.
+_SAMPLE = (
+    Message(
+        "user",
+        "[1] The Karlsen Bridge (1,240 m) opened on 3 May 1987; engineers had feared that winter "
+        "storms would delay it.\n\nWhen did it open, and why was that a surprise? Cite a source.",
+    ),
+)
 
 
 class TransformersEngine:
@@ -81,6 +87,11 @@ class TransformersEngine:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"Cannot load the model {self._name}: {reason}") from error
         model.to(device).eval()
+        if dtype == "int8":
+            sample = torch.tensor([self._chat.encode(_SAMPLE, 0)])
+            seq2seq = model.config.is_encoder_decoder
+            more = {"decoder_input_ids": sample} if seq2seq else {"logits_to_keep": 8}
+            int8.quantize(model, lambda: model(input_ids=sample, use_cache=False, **more))
         stops = model.generation_config.eos_token_id
         stops = [
             *(stops if isinstance(stops, list) else [stops]),
@@ -97,7 +108,7 @@ class TransformersEngine:
         return llguidance.hf.from_tokenizer(self._chat.tokenizer)
 
     def _grammar(self, schema: dict[str, Any]) -> LLMatcher:
-        grammar = LLMatcher.grammar_from_json_schema(schema, defaults=_JSON_STYLE)
+        grammar = LLMatcher.grammar_from_json_schema(schema, defaults=JSON_STYLE)
         matcher = LLMatcher(self._grammar_tokenizer, grammar, log_level=0)
         if matcher.is_error():
             raise QuestionError(f"The reply's schema cannot be enforced: {matcher.get_error()}")
@@ -145,11 +156,12 @@ class TransformersEngine:
 
 
 def _choose_dtype(wanted: str, device: torch.device) -> str:
-    if wanted == "int8" and device.type != "cpu":
-        raise InputError("dtype int8 is for CPUs. On a GPU, name a quantized model.")
+    has_int8 = device.type == "cpu" and int8.is_supported()
+    if wanted == "int8" and not has_int8:
+        raise InputError("dtype int8 is for x86 CPUs with AVX2. On a GPU, name a quantized model.")
     if wanted != "auto":
         return wanted
     if device.type == "cpu":
-        return "float32"
+        return "int8" if has_int8 else "float32"
     old_gpu = device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
     return "float16" if old_gpu else "bfloat16"

@@ -1,0 +1,62 @@
+import copy
+
+import pytest
+import torch
+import transformers
+from torch import nn
+
+from ragenta.workers.engines import int8
+
+pytestmark = pytest.mark.skipif(not int8.is_supported(), reason="int8 needs an x86 CPU with AVX2")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
+
+
+def error(got, expected):
+    return ((got - expected).norm(dim=-1) / expected.norm(dim=-1)).max().item()
+
+
+@pytest.mark.parametrize("width", [256, 100, 77])
+def test_rows_of_any_size_are_accurate_and_ignore_their_neighbours(width):
+    exact = nn.Sequential(nn.Linear(width, 128))
+    rounded = int8.quantize(copy.deepcopy(exact))
+    rows = torch.randn(9, width) * torch.logspace(-4, 4, 9)[:, None]
+    rows[0] = 0
+    assert error(rounded(rows), exact(rows)) < 0.02
+    assert torch.equal(torch.cat([rounded(row[None]) for row in rows]), rounded(rows))
+
+
+def test_the_largest_products_do_not_saturate():
+    exact = nn.Sequential(nn.Linear(256, 64, bias=False))
+    # The rotation turns these into rows whose every value is the largest.
+    spikes = torch.zeros(1, 256)
+    spikes[:, ::32] = 1
+    exact[0].weight.copy_(spikes * torch.tensor([1, -1] * 32)[:, None])
+    assert error(int8.quantize(copy.deepcopy(exact))(spikes), exact(spikes)) < 0.01
+
+
+def test_a_sample_tames_huge_channels():
+    exact = nn.Sequential(nn.Linear(256, 128, bias=False))
+    loudness = torch.ones(256).index_fill(0, torch.tensor([3, 99]), 200)
+    exact[0].weight /= loudness
+    sample, rows = torch.randn(2, 40, 256) * loudness
+    plain, balanced = copy.deepcopy(exact), copy.deepcopy(exact)
+    int8.quantize(plain)
+    int8.quantize(balanced, lambda: balanced(sample))
+    assert error(balanced(rows), exact(rows)) < min(0.05, error(plain(rows), exact(rows)) / 4)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2"])
+def test_encoders_keep_their_output(kind):
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2}
+    config = transformers.AutoConfig.for_model(kind, num_hidden_layers=2, vocab_size=99, **sizes)
+    model = transformers.AutoModel.from_config(config).eval()
+    tokens = torch.randint(5, 99, (2, 12))
+    expected = model(tokens).last_hidden_state
+    int8.quantize(model, lambda: model(tokens[:1]))
+    assert 0 < error(model(tokens).last_hidden_state, expected) < 0.02
