@@ -35,8 +35,8 @@ def expand_grid(axes: Sequence[str], flags: Mapping[str, Any]) -> dict[str, Sett
         raise InputError(f"A sweep needs from 2 to {MAX_RUNS} combinations of values.")
 
     runs: dict[str, Settings] = {}
-    for values in points:
-        point = dict(zip(grid, values, strict=True))
+    for combination in points:
+        point = dict(zip(grid, combination, strict=True))
         folder = ",".join(f"{name}={_as_name(value)}" for name, value in point.items())
         settings = load_settings(**{**flags, **point})
         if folder in runs or settings in runs.values():

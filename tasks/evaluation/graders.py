@@ -84,8 +84,8 @@ async def _grade_all(
 ) -> None:
     # Asking for no step makes the host load only what the graders call.
     idle = dict.fromkeys(("retrieve", "rerank", "judge", "write", "verify"), False)
-    models = {"verifier": graders.entailment, "model": graders.judge, "agent_models": {}}
-    host = await ModelHost.start(settings.model_copy(update=idle | models))
+    models = {"verifier": graders.entailment, "model": graders.judge}
+    host = await ModelHost.start(settings.model_copy(update=idle | models | {"agent_models": {}}))
     jobs: list[tuple[str | None, Grader, str]] = [
         (graders.entailment, citation_scores, "verifier"),
         (graders.judge, judged_scores, "writer"),

@@ -1,6 +1,7 @@
 """Retrieval metrics on document ids, by trec_eval."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 import ir_measures
 
@@ -9,7 +10,7 @@ CUTOFFS = (5, 10, 20)
 
 def ranking_scores(
     rankings: Sequence[Iterable[Hashable]],
-    relevances: Sequence[Mapping[Hashable, int]] | Sequence[Mapping[str, int]],
+    relevances: Sequence[Mapping[Any, int]],
     cutoffs: Sequence[int] = CUTOFFS,
 ) -> list[dict[str, float]]:
     """For each ranking, best first, every metric at every cutoff. Repeats are dropped first."""
