@@ -53,7 +53,7 @@ def _read_markdown(data: bytes) -> Document:
     if front := re.match(r"---\n(\w[\w-]*:.*?)\n---(\n|$)", text, re.DOTALL):
         named = re.search(r"^title:(.*)", front[1], re.MULTILINE)
         title, text = named[1].strip(" \"'") if named else "", text[front.end() :].strip()
-    if not title and (heading := re.match(r"# +(.+)\s+(?=\S)", text + " ")):
+    if not title and (heading := re.match(r"# +(.+)\n\s*", text)):
         title, text = heading[1], text[heading.end() :]
     return Document(title, [(None, text)])
 

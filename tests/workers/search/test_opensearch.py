@@ -117,7 +117,10 @@ def foreign(opensearch, opensearch_server):
     lines = [
         line
         for n, text in enumerate(DOCUMENTS.values())
-        for line in ({"index": {"_id": f"c{n}"}}, {"body": text, "meta": {"doc": n, "odd": n % 2}})
+        for line in (
+            {"index": {"_id": f"c{n}"}},
+            {"body": text, "meta": {"doc": str(n), "odd": n % 2}},
+        )
     ]
     opensearch_server.http.post(
         f"/{name}/_bulk?refresh=true",
