@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -46,7 +46,7 @@ class ModelHost:
         self._encoder_identities: dict[type, ModelIdentity] = {}
         self._encoder_queue: list[tuple[Request[Any], asyncio.Future[Any]]] = []
         self._encoder_driver: asyncio.Task[None] | None = None
-        self._loading: dict[Hashable, asyncio.Task[Any]] = {}
+        self._loading: dict[object, asyncio.Task[Any]] = {}
         self._flights: dict[str, _Flight] = {}
         self._at_work = 0
         self._busy_since = self._busy_seconds = 0.0
@@ -124,7 +124,7 @@ class ModelHost:
         await engine.start()
         self._engines[model] = engine
 
-    async def _load_once(self, name: Hashable, load: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+    async def _load_once(self, name: object, load: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
         if name not in self._loading:
             self._loading[name] = asyncio.create_task(load())
             # Forgotten when it ends, so that a load that failed can be tried again.

@@ -22,6 +22,7 @@ T = TypeVar("T")
 # After a failure the cache is left alone for this long, so that a dead store slows nothing.
 _REST_SECONDS = 60
 
+_adapter = functools.cache(TypeAdapter)
 logger = logging.getLogger(__name__)
 
 
@@ -66,15 +67,15 @@ class ResultCache:
             return None
         if checksum != _checksum(key, body):
             return None
-        return as_cache_hit(_reply_format(type(request)).validate_json(body))
+        return as_cache_hit(_reply_format(request).validate_json(body))
 
     async def put(self, key: str, request: Request[T], reply: T) -> None:
         if not self._store or time.monotonic() < self._resting_until:
             return
         try:
-            body = _reply_format(type(request)).dump_json(reply)
+            body = _reply_format(request).dump_json(reply)
             # Not-a-number is written as null, and is no result.
-            _reply_format(type(request)).validate_json(body)
+            _reply_format(request).validate_json(body)
         except ValueError:
             return
         try:
@@ -103,7 +104,6 @@ def _checksum(key: str, body: bytes) -> bytes:
     return hashlib.sha256(key.encode() + body).hexdigest().encode()
 
 
-@functools.cache
-def _reply_format(request_type: Any) -> TypeAdapter[Any]:
-    """The type argument of the request's base, `Request[...]`."""
-    return TypeAdapter(request_type.__orig_bases__[0].__args__[0])
+def _reply_format(request: Any) -> TypeAdapter[Any]:
+    """For the type argument of the request's base, `Request[...]`."""
+    return _adapter(request.__orig_bases__[0].__args__[0])

@@ -111,7 +111,7 @@ def _balanced_inputs(
     readers: dict[torch.Tensor, list[nn.Linear]] = {}
     for layer, values in seen.items():
         readers.setdefault(values, []).append(layer)
-    inputs = {}
+    inputs: dict[nn.Linear, _Inputs] = {}
     for values, group in readers.items():
         activations = _column_sizes(nn.functional.normalize(values.flatten(0, -2)))
         weights = sum(_column_sizes(layer.weight) for layer in group)

@@ -142,7 +142,7 @@ class OpenAIEngine:
     async def _ask_for_labels_by_id(self) -> None:
         """vLLM gives the log probabilities of any chosen tokens, so that no score is a bound."""
         url = f"{self._server.url.removesuffix('/v1')}/tokenize"
-        plain, ids = self._score_options, set()
+        plain, ids = self._score_options, set[int]()
         try:
             for word in spellings(YES) + spellings(NO):
                 body = {"model": self._name, "prompt": word, "add_special_tokens": False}
