@@ -28,7 +28,7 @@ class Embedder:
         with loading(name, "embedder"):
             self._model = SentenceTransformer(name, device=DEVICE)
         self._batch_size = BATCH_SIZE
-        self.identity = prepare(self._model[0].auto_model, name, settings)
+        self.identity = prepare(self._model[0].auto_model, self._model.tokenizer, name, settings)
         declared = self._model.prompts
         if re.search(r"\be5-(small|base|large)(?!-instruct)", name, re.IGNORECASE):
             declared = {"query": "query: ", "document": "passage: "}

@@ -9,10 +9,20 @@ import torch
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.settings import Settings
+from ragenta.workers.engines import int8
+from ragenta.workers.engines.chat import find_revision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 # One text already fills a CPU. Alone, it needs no padding and no neighbour can change its score.
 BATCH_SIZE = 64 if DEVICE == "cuda" else 1
+# In narrower models, rounding the activations costs nearly as much time as int8 saves.
+_INT8_WIDTH = 768
+# Shows int8 which activations are large.
+_SAMPLE = (
+    "Who built the harbour, and when?",
+    "The harbour of Port Ellery was built in 1896 by Marit Halloran, an engineer from Leeds. It "
+    "cost £18,000 (about 2.4 million today) and sheltered 35 boats; most sailed north in winter.",
+)
 
 
 @contextmanager
@@ -23,11 +33,14 @@ def loading(name: str, role: str) -> Iterator[None]:
         raise InputError(f"Cannot load the {role} {name}: {str(error).splitlines()[0]}") from None
 
 
-def prepare(model: Any, name: str, settings: Settings) -> ModelIdentity:
+def prepare(model: Any, tokenizer: Any, name: str, settings: Settings) -> ModelIdentity:
     model.to(DEVICE, torch.float32).eval()
+    gains = DEVICE == "cpu" and model.config.hidden_size >= _INT8_WIDTH and int8.is_supported()
+    dtype = "int8" if gains and settings.dtype in ("auto", "int8") else "float32"
+    if dtype == "int8":
+        # A decoder that writes one token costs little.
+        body = model.get_encoder() if model.config.is_encoder_decoder else model
+        int8.quantize(body, lambda: body(**tokenizer(*_SAMPLE, return_tensors="pt")))
     return ModelIdentity(
-        name=name,
-        revision=getattr(model.config, "_commit_hash", None),
-        engine="transformers",
-        dtype="float32",
+        name=name, revision=find_revision(name), engine="transformers", dtype=dtype
     )

@@ -28,7 +28,7 @@ class PairModel:
         with loading(name, role):
             self.tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
             self.model = architecture.from_pretrained(name)
-        self.identity = prepare(self.model, name, settings)
+        self.identity = prepare(self.model, self.tokenizer, name, settings)
         self._room = min(self.tokenizer.model_max_length, _MAX_TOKENS) - _RESERVED_TOKENS
 
     def batches(self, pairs: Sequence[tuple[str, str]]) -> Iterator[list[Window]]:
