@@ -7,7 +7,9 @@ from ragenta.schemas.records import Answer, Judgment
 from ragenta.tasks.evaluation import Scored
 from ragenta.tasks.evaluation.text_metrics import contains
 
-Loss = Literal["not_retrieved", "filtered_out", "unseen", "miswritten", "withheld", "invented"]
+Loss = Literal[
+    "not_retrieved", "filtered_out", "unseen", "elsewhere", "miswritten", "withheld", "invented"
+]
 
 # In the order of the steps: name and meaning.
 LOSSES: dict[Loss, tuple[str, str]] = {
@@ -16,6 +18,10 @@ LOSSES: dict[Loss, tuple[str, str]] = {
     "unseen": (
         "Not retrieved or filtered out",
         "No kept passage holds the gold answer. A run does not store the text of dropped ones.",
+    ),
+    "elsewhere": (
+        "Right document, no answer",
+        "The gold answer is in another part of the document, or in other words.",
     ),
     "miswritten": ("Miswritten", "The writer was shown what it needs, and wrote something else."),
     "withheld": ("Withheld", "The kept passages hold what it needs, but the run abstained."),
@@ -70,7 +76,7 @@ def where_lost(answer: Answer, scored: Scored, candidates: Sequence[Judgment]) -
         return "filtered_out"
     if any(each.doc_id in documents or not documents for each in dropped):
         return "unseen"
-    return "not_retrieved"
+    return "elsewhere" if documents else "not_retrieved"
 
 
 def _is_yes_or_no(answers: Sequence[str]) -> bool:

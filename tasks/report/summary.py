@@ -51,7 +51,9 @@ class Candidates:
     """A run's judgments by question. They stay in columns until one question's are asked for."""
 
     def __init__(self, run: Run) -> None:
-        self.table = run.judgments.collect().sort("id", "round", "rank")
+        # Digits that nobody reads would be much of the report's size.
+        rounded = run.judgments.collect().with_columns(pl.col(pl.Float64).round(4))
+        self.table = rounded.sort("id", "round", "rank")
         spans = self.table.with_row_index().group_by("id").agg(pl.first("index"), pl.len())
         self._spans = {name: (start, length) for name, start, length in spans.iter_rows()}
 

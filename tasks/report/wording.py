@@ -10,6 +10,7 @@ _METRIC_NAMES = {
     "token_f1": "Token F1",
     "str_em": "Parts answered (str-em)",
     "rouge_l": "ROUGE-L",
+    "computed_tokens_per_question": "Computed tokens",
     "strict_accuracy": "Accuracy, whole words",
 }
 _MAIN_RANKING_METRICS = ("recall@20", "mrr@20", "ndcg@10", "kept_recall@20")

@@ -51,10 +51,9 @@ function scoreStrip(judged, choose) {
 
 function candidateRow(candidate, goldDocuments, choose) {
   const judged = present(candidate.judge_score);
-  const found = [
-    `rank ${candidate.rank}`,
-    present(candidate.rerank_score) && `reranker ${score(candidate.rerank_score)}`,
-  ];
+  const scores = (...names) =>
+    names.filter((name) => present(candidate[name])).map((name) => `${name.split("_")[0]} ${score(candidate[name])}`);
+  const found = [`rank ${candidate.rank}`, ...scores(candidate.rerank_score === null ? "retrieval_score" : "rerank_score")];
   const fate = candidate.kept ? ["accent", "Kept"] : ["plain", judged ? "Dropped" : "Not judged"];
   candidate.row = html(
     "tr",
@@ -63,10 +62,10 @@ function candidateRow(candidate, goldDocuments, choose) {
     html("td", { class: "number" }, judged ? judgeScore(candidate) : null),
     html(
       "td",
-      { title: candidate.passage_id },
+      { title: [candidate.passage_id, ...scores("dense_score", "keyword_score")].join(", ") },
       candidateName(candidate),
       goldDocuments.includes(candidate.doc_id) && [" ", badge("good", "Gold")],
-      html("div", {}, note(found.filter(present).join(" · "))),
+      html("div", {}, note(found.join(" · "))),
     ),
     html("td", { class: candidate.kept ? false : "muted", dir: "auto" }, candidate.draft),
   );
@@ -94,7 +93,7 @@ function candidatesView(candidates, goldDocuments) {
   }
 
   const rows = ordered.map((each) => candidateRow(each, goldDocuments, choose));
-  for (const row of rows.slice(ROWS_AT_FIRST)) row.hidden = true;
+  for (const each of ordered.slice(ROWS_AT_FIRST)) each.row.hidden = !goldDocuments.includes(each.doc_id);
   const drafted = candidates.some((each) => each.draft);
   const heads = ["", judged.length ? "Score" : "", "Passage", drafted ? "Draft from it alone" : ""];
   const table = html(
@@ -107,6 +106,6 @@ function candidatesView(candidates, goldDocuments) {
   return [
     judged.length > 0 && html("div", { class: "strip" }, scoreStrip(judged, choose)),
     table,
-    rows.length > ROWS_AT_FIRST && more,
+    rows.some((row) => row.hidden) && more,
   ];
 }

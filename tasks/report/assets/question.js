@@ -17,7 +17,7 @@ async function readDetails(runNumber, row) {
 
 const section = (title, hint, ...body) => html("section", {}, html("h3", {}, title, hint && note(hint)), body);
 const folded = (title, ...body) => html("details", {}, html("summary", {}, title), body);
-const notice = (tone, title, ...text) => html("p", { class: `notice ${tone}` }, html("strong", {}, title), " ", text);
+const notice = (tone, title, ...text) => html("div", { class: `notice ${tone}` }, html("strong", {}, title), " ", ...text);
 const preformatted = (text) => html("pre", { tabindex: 0 }, text);
 const supportTone = ({ support }) => (!present(support) ? "plain" : support < REPORT.weak_below ? "warn" : "good");
 
@@ -92,13 +92,14 @@ function answerView({ prose, claims, passages }) {
   ];
 }
 
-function verdictView(row, { gold_answers, error, gave_up }) {
-  const gold = gold_answers.length > 0 && ["Gold answer: ", gold_answers.slice(0, 5).join(" · ")];
+function verdictView(row, { gold_answers, gold_documents, error, gave_up }) {
   const loss = REPORT.losses[row.lost];
+  const line = (name, values) => values.length > 0 && html("div", {}, `${name}: ${values.slice(0, 10).join(" · ")}`);
+  const gold = line("Gold answer", gold_answers);
   return [
     error && notice("bad", "Failed.", error),
-    loss && notice("bad", `${loss[0]}.`, loss[1], gold && [html("br"), gold]),
-    !loss && gold && html("p", { class: "muted" }, gold),
+    loss && notice("bad", `${loss[0]}.`, loss[1], gold, line("Gold documents", gold_documents)),
+    !loss && gold && html("div", { class: "muted" }, gold),
     gave_up.length > 0 && notice("warn", "Cut short.", `To meet the deadline it left out ${gave_up.map((work) => GAVE_UP[work]).join(" and ")}.`),
   ];
 }

@@ -95,6 +95,7 @@ def test_filters_search_and_order(visit, report):
     page.get_by_label("Search").fill("zurich CAFE")
     assert listed(page) == ["missed"]
     expect(page.locator("#question .notice")).to_contain_text("Not retrieved")
+    expect(page.locator("#question .notice")).to_contain_text("Gold documents: café")
     page.get_by_label("Search").fill("(.*")
     expect(page.locator("#found")).to_have_text("No question matches.")
 

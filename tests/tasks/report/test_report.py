@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -21,7 +22,7 @@ from ragenta.tasks.report.losses import is_right, where_lost
 from ragenta.tasks.report.summary import summarize
 from ragenta.tasks.report.wording import duration, run_names
 from ragenta.workers.storage.run import Run
-from tests.tasks.report.runs import answered, judged, railway, save_run, shown
+from tests.tasks.report.runs import answered, judged, railway, save_run, shown, sweep
 
 PRICE = {"answers": ["18 pounds"]}
 FARES = {"document_ids": ["fares"]}
@@ -40,6 +41,7 @@ def embedded(path):
         (PRICE | FARES, ["bridge"], ["engines"], {}, "not_retrieved"),
         (PRICE | {"document_ids": ["café"]}, ["fares"], [], {}, "miswritten"),
         (PRICE | TWO_HOPS, ["fares"], ["engines"], {}, "filtered_out"),
+        ({"answers": ["£18.00"]} | FARES, ["fares"], ["bridge"], {}, "elsewhere"),
         (PRICE, ["fares"], [], {}, "miswritten"),
         (PRICE, ["bridge"], [], {}, "not_retrieved"),
         (PRICE, ["bridge"], ["fares"], {"fares": "It is 18 pounds."}, "filtered_out"),
@@ -100,9 +102,9 @@ def test_a_histogram_counts_every_value_once(values):
 def test_a_sweep_is_plotted_along_what_was_varied_and_not_along_presets(tmp_path):
     grid = [(method, k) for method in ("rag", "main-rag") for k in (5, 10, 20)]
     runs = [save_run(tmp_path / f"{m}{k}", *railway(), method=m, top_k=k) for m, k in grid]
-    sweep = find_sweep([summarize(Run(run), run) for run in runs])
-    assert (sweep.setting, [*sweep.places]) == ("top_k", ["5", "10", "20"])
-    assert [*sweep.plot("accuracy").lines] == ["method=rag", "method=main-rag"]
+    found = find_sweep([summarize(Run(run), run) for run in runs])
+    assert (found.setting, [*found.places]) == ("top_k", ["5", "10", "20"])
+    assert [*found.plot("accuracy").lines] == ["method=rag", "method=main-rag"]
 
 
 def test_runs_on_different_questions_get_no_difference(tmp_path):
@@ -134,3 +136,11 @@ def test_refuses_an_unfinished_run_and_never_replaces_other_data(tmp_path):
     with pytest.raises(InputError, match="not an HTML file"):
         write_report([run], to=f"{run}/answers.jsonl")
     assert len([*Run(run).records()]) == 6
+
+
+@pytest.mark.service
+def test_reads_and_writes_on_s3(tmp_path, bucket):
+    files, root = fsspec.url_to_fs(bucket)
+    files.put(sweep(tmp_path / "sweep"), f"{root}/sweep", recursive=True)
+    assert write_report([f"{bucket}/sweep"]) == f"{bucket}/sweep/report.html"
+    assert b"3 runs compared" in files.cat_file(f"{root}/sweep/report.html")
