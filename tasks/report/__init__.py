@@ -36,5 +36,7 @@ def _runs_in(location: str) -> list[Run]:
     if files.exists(f"{root}/run.json") or not files.isdir(root):
         return [Run(location)]
     folders = [path for path in files.ls(root, detail=False) if files.isfile(f"{path}/run.json")]
-    runs = [Run(f"{location.rstrip('/')}/{path.rpartition('/')[2]}") for path in sorted(folders)]
+    # `finished_at` counts whole seconds, and a sweep's runs can take less.
+    folders.sort(key=lambda path: files.modified(f"{path}/run.json"))
+    runs = [Run(f"{location.rstrip('/')}/{path.rpartition('/')[2]}") for path in folders]
     return sorted(runs, key=lambda run: run.manifest.finished_at) or [Run(location)]
