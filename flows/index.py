@@ -1,5 +1,6 @@
 """Builds or updates an index: Ray tasks parse and cut the documents, the replicas embed them."""
 
+import asyncio
 import functools
 from contextlib import nullcontext
 
@@ -7,6 +8,7 @@ from ragenta.flows.session import Session
 from ragenta.schemas.errors import FatalError, InputError, QuestionError, RagentaError
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.method import PRESETS
+from ragenta.schemas.settings.operations import parse_duration
 from ragenta.tasks.indexing.chunking import Chunker, Cut
 from ragenta.tasks.indexing.prepare import progress_bar
 from ragenta.tasks.indexing.update import IndexReport, Update, chunker_for
@@ -51,12 +53,15 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
     chunking = settings.model_dump_json(include={"embedder", "chunk_tokens"})
 
     async def cut(sources: list[Source]) -> list[Cut]:
+        task = cut_on_ray.remote(chunking, driver_import_path(), sources)
         try:
-            outcome = await cut_on_ray.remote(chunking, driver_import_path(), sources)
-        except ray.exceptions.WorkerCrashedError:
+            async with asyncio.timeout(parse_duration(settings.call_timeout)):
+                outcome = await task
+        except (TimeoutError, ray.exceptions.WorkerCrashedError):
+            ray.cancel(task, force=True)
             if len(sources) > 1:
                 return [(await cut([source]))[0] for source in sources]
-            return [Cut(problem="reading it ends the process, perhaps for want of memory")]
+            return [Cut(problem=f"its reader crashed, or took over {settings.call_timeout}")]
         except ray.exceptions.RayError as error:
             raise FatalError(f"Ray could not read {sources[0].place}: {error}") from None
         if isinstance(outcome, RagentaError):

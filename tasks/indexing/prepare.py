@@ -1,9 +1,10 @@
 """Gets the source of passages ready for a run."""
 
 import asyncio
-import sys
+import logging
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn
@@ -11,30 +12,31 @@ from rich.progress import Progress as ProgressBar
 
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
-from ragenta.tasks.indexing.update import Cutter, IndexReport, Progress, Update
+from ragenta.tasks.indexing.update import IndexReport, Progress, Update
 from ragenta.tasks.retrieval.checks import check_embedder, check_one_source
 from ragenta.workers.search.opening import open_sides, state_of
 from ragenta.workers.search.side import DenseSide
 
 _SKIPPED_SHOWN = 10
+_SECONDS_BETWEEN_LINES = 30
 
 
 async def prepare_index(
-    settings: Settings, models: Models, cut: Cutter | None = None, in_flight: int = 2
+    settings: Settings, models: Models, progress: Progress | None = None
 ) -> str | None:
-    """Updates the index of `settings.corpus`, or checks `settings.index`. Returns its state."""
+    """Updates the index of `settings.corpus`, or checks `settings.index`. Returns its state.
+
+    Without `progress`, it shows a bar of its own.
+    """
     if not settings.retrieve or not (settings.corpus or settings.index):
         return None
     check_one_source(settings)
     sides = open_sides(settings)
     if settings.corpus:
-        with progress_bar() as progress:
-            update = Update(
-                settings, models, sides, cut=cut, in_flight=in_flight, progress=progress
-            )
-            report = await update.run()
+        with nullcontext(progress) if progress else progress_bar() as advance:
+            report = await Update(settings, models, sides, progress=advance).run()
         if report.skipped:
-            print(skipped_files(report, _SKIPPED_SHOWN), file=sys.stderr)
+            logging.getLogger("ragenta").warning(skipped_files(report, _SKIPPED_SHOWN))
         return report.state
     if isinstance(dense := sides.get("dense"), DenseSide):
         await check_embedder(dense, settings, models)
@@ -50,15 +52,22 @@ def skipped_files(report: IndexReport, limit: int | None = None) -> str:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Appears only once there is something to index."""
+    """Appears only once there is something to index. In a log, it is a line now and then."""
     columns = (*ProgressBar.get_default_columns(), MofNCompleteColumn())
     bar = ProgressBar(*columns, console=Console(stderr=True), redirect_stdout=False)
+    next_line = 0.0
 
     def advance(done: int, total: int) -> None:
+        nonlocal next_line
+        if not (bar.console.is_interactive or bar.console.is_jupyter):
+            if time.monotonic() >= next_line:
+                next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+                bar.console.out(f"Indexing documents: {done:,}/{total:,}")
+            return
         if not bar.tasks:
             bar.add_task("Indexing documents", total=total)
             bar.start()
-        bar.update(bar.task_ids[0], completed=done)
+        bar.update(bar.task_ids[0], completed=done, total=total)
 
     try:
         yield advance

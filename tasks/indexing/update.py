@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeVar
 
 from ragenta.schemas.questions import Passage
@@ -86,7 +86,7 @@ class Update:
         self._settings = settings
         self._models = models
         self._sides = sides
-        self._cut = cut or partial(asyncio.to_thread, self._cut_here)
+        self._cut = cut or self._cut_here
         self._in_flight = in_flight
         self._progress = progress or (lambda done, total: None)
         self._corpus = Corpus(full_path(settings.corpus or ""))
@@ -215,8 +215,8 @@ class Update:
     def _chunker(self) -> Chunker:
         return chunker_for(self._settings)
 
-    def _cut_here(self, sources: list[Source]) -> list[Cut]:
-        return [self._chunker.cut(source) for source in sources]
+    async def _cut_here(self, sources: list[Source]) -> list[Cut]:
+        return await asyncio.to_thread(lambda: [*map(self._chunker.cut, sources)])
 
 
 async def _on(thread: ThreadPoolExecutor, call: Callable[..., ResultT], *arguments: Any) -> ResultT:

@@ -27,6 +27,7 @@ from ragenta.schemas.inputs.fields import (
 from ragenta.schemas.inputs.rows import refusal
 from ragenta.workers.corpus.formats import MAX_DOCUMENT_BYTES, READERS
 from ragenta.workers.search.side import digest
+from ragenta.workers.storage.folder import PRIVATE
 
 _TEXTS = (*PASSAGE_TEXTS, "body")
 # Hidden files, Office's lock files, what Spark and archivers leave, and an embedded index.
@@ -173,7 +174,8 @@ def _walk(root: str) -> Iterator[str]:
     for folder, children, files in os.walk(root, onerror=refuse, followlinks=True):
         real = Path(folder).resolve()
         children[:] = sorted(name for name in children if not _IGNORED.fullmatch(name))
-        if real in visited:
+        # A run that is saved beside the documents must not become one of them.
+        if real in visited or (folder != root and (real / PRIVATE).is_dir()):
             children.clear()
         else:
             visited.add(real)

@@ -1,257 +1,16 @@
-"""The embedded index: a LanceDB table for each side, in a folder or on S3.
+"""How the embedded index searches: BM25 on one table, and vectors on the other."""
 
-A side's manifest names the table version that is complete. Searches read that version, so they
-never see an update that is under way or was killed.
-"""
-
-import os
-import time
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from datetime import timedelta
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-import fsspec
 import numpy as np
-import pyarrow as pa
-from botocore.exceptions import BotoCoreError, NoCredentialsError
-from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ragenta.schemas.errors import FatalError, InputError, TransientError
 from ragenta.schemas.questions import Passage
-from ragenta.schemas.settings import Settings
-from ragenta.workers.search.side import (
-    INDEX_FORMAT_VERSION,
-    BusyError,
-    Contents,
-    DenseSide,
-    Found,
-    RecordId,
-    Side,
-    digest,
-    searched_text,
-)
-
-# From this many passages on, vectors are searched approximately and updates are incremental.
-LARGE = 50_000
-# Writes are gathered, because every commit to a table costs a file. A kill loses at most this.
-_FLUSH_ROWS, _FLUSH_SECONDS = 20_000, 15
-# How long a replaced version stays readable, for runs that started on it.
-_KEEP_VERSIONS = timedelta(days=2)
-_COLUMNS = pa.schema(
-    dict.fromkeys(("id", "doc_id", "title", "content"), pa.string()) | {"page": pa.int32()}
-)
+from ragenta.workers.search.side import DenseSide, Found
+from ragenta.workers.search.table import COLUMNS, TableSide, as_passage
 
 
-class _Manifest(BaseModel):
-    # Never take, and so overwrite, a file of the user's that has this name.
-    model_config = ConfigDict(extra="forbid")
-
-    format_version: int = INDEX_FORMAT_VERSION
-    embedder: str | None = None
-    # None while a corpus is being updated.
-    corpora: dict[str, Contents | None] = {}
-    # The table version of each recent state. The last is the current one.
-    versions: dict[str, int] = {}
-    # The number of rows when the search index was last built from scratch.
-    built_rows: int = 0
-
-
-class _EmbeddedSide(Side):
-    def __init__(self, location: str, settings: Settings, state: str | None = None) -> None:
-        """`state` pins searches to an earlier result of `state()`."""
-        self.name = f"The index {location}"
-        self._location = location
-        self._settings = settings
-        self._pinned = state
-        self._local = "://" not in location
-        self._files, self._folder = fsspec.url_to_fs(location)
-        self._manifest_path = f"{self._folder}/{self.kind}.json"
-        self._pending: list[pa.Table] = []
-        self._flushed_at = time.monotonic()
-        self._latest: Any = None
-
-    def state(self) -> str:
-        manifest = self._read_manifest()
-        if not manifest.versions or not manifest.corpora:
-            names = ", ".join(self._settings.indexes)
-            raise InputError(
-                f"There is no finished index at {self._location}. "
-                "`ragenta index CORPUS --to INDEX` builds one, or goes on where it stopped."
-                + (f" The settings name these: {names}." if names else "")
-            )
-        return next(reversed(manifest.versions))
-
-    def corpora(self) -> dict[str, Contents | None]:
-        return self._read_manifest().corpora
-
-    def search(self, queries: Sequence[Any], limit: int) -> list[Found]:
-        with self._storage():
-            return self._search(queries, limit)
-
-    def check_writable(self) -> None:
-        self._read_manifest()
-        try:
-            if self._local:
-                self._files.makedirs(self._folder, exist_ok=True)
-            self._files.pipe_file(f"{self._folder}/.ragenta", b"")
-        except (OSError, BotoCoreError) as error:
-            raise InputError(f"Cannot write an index to {self._location}: {error}") from None
-
-    @contextmanager
-    def updating(self, corpus: str) -> Iterator[None]:
-        self.check_writable()
-        with self._lock():
-            manifest = self._read_manifest()
-            manifest.corpora[corpus] = None
-            self._write_manifest(manifest)
-            with self._storage():
-                if self._files.exists(f"{self._folder}/{self.kind}.lance/_versions"):
-                    self._latest = self._connect().open_table(self.kind)
-            try:
-                yield
-            finally:
-                self._flush()
-
-    def ids(self, owner: str) -> Iterator[str]:
-        if self._latest is None:
-            return
-        with self._storage():
-            owned = self._latest.search().where(f"starts_with(id, '{RecordId.prefix(owner)}')")
-            for batch in owned.select(["id"]).limit(None).to_batches():
-                yield from batch["id"].to_pylist()
-
-    def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
-        rows = [(p.id, p.doc_id, p.title, searched_text(p), p.page) for p in passages]
-        table = pa.table(list(zip(*rows, strict=True)), schema=_COLUMNS)
-        if vectors is not None:
-            column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-            table = table.append_column("vector", column)
-        self._pending.append(table)
-        waited = time.monotonic() - self._flushed_at
-        if sum(map(len, self._pending)) >= _FLUSH_ROWS or waited >= _FLUSH_SECONDS:
-            self._flush()
-
-    def delete(self, ids: Sequence[str]) -> None:
-        # Only ids that RecordId made come here, and those need no escaping.
-        with self._storage():
-            self._latest.delete("id IN ({})".format(",".join(f"'{each}'" for each in ids)))
-
-    def commit(self, corpus: str, contents: Contents | None) -> None:
-        self._flush()
-        manifest = self._read_manifest()
-        manifest.corpora[corpus] = contents
-        if contents is None:
-            del manifest.corpora[corpus]
-        if self._latest.version != next(reversed(manifest.versions.values()), None):
-            with self._storage():
-                rows = self._latest.count_rows()
-                self._latest.optimize(cleanup_older_than=_KEEP_VERSIONS)
-                # Adding to a search index is cheaper, but leaves its statistics a little off.
-                if rows < LARGE or not manifest.built_rows / 2 < rows < manifest.built_rows * 2:
-                    self._build_search_index(rows)
-                    manifest.built_rows = rows if rows >= LARGE else 0
-        state = digest(*sorted(each.digest for each in manifest.corpora.values() if each))
-        earlier = [item for item in manifest.versions.items() if item[0] != state]
-        manifest.versions = dict([*earlier[-50:], (state, self._latest.version)])
-        self._write_manifest(manifest)
-        vars(self).pop("_table", None)
-
-    @abstractmethod
-    def _search(self, queries: Sequence[Any], limit: int) -> list[Found]: ...
-
-    @abstractmethod
-    def _build_search_index(self, rows: int) -> None: ...
-
-    @cached_property
-    def _table(self) -> Any:
-        versions = self._read_manifest().versions
-        if not versions:
-            raise FatalError(
-                f"{self.name} is not on this worker's disk. On a cluster without a shared disk, "
-                "use an index on S3: `--index s3://…`, or `index_cache: s3://…` with `--corpus`."
-            )
-        try:
-            table = self._connect().open_table(self.kind)
-            table.checkout(versions[self._pinned or next(reversed(versions))])
-        except (KeyError, ValueError):
-            raise FatalError(f"{self.name} no longer holds the state that was asked for.") from None
-        return table
-
-    def _lock(self) -> AbstractContextManager[object]:
-        if not self._local:
-            return nullcontext()
-        try:
-            lock = FileLock(Path(self._folder, f"{self.kind}.lock"), thread_local=False)
-            return lock.acquire(blocking=False)
-        except Timeout:
-            raise BusyError from None
-
-    @contextmanager
-    def _storage(self) -> Iterator[None]:
-        """LanceDB reports what goes wrong in a file as a `RuntimeError`."""
-        try:
-            yield
-        except (OSError, RuntimeError, BotoCoreError) as error:
-            lasting = self._local or isinstance(error, PermissionError | NoCredentialsError)
-            kind = FatalError if lasting else TransientError
-            raise kind(f"{self.name} cannot be used: {error}") from None
-
-    def _connect(self) -> Any:
-        os.environ.setdefault("LANCEDB_LOG", "error")
-        import lancedb
-
-        options = _s3_options() if self._location.startswith("s3://") else None
-        # The default caches may grow to 7 GB in every worker.
-        caches = lancedb.Session(index_cache_size_bytes=2**31, metadata_cache_size_bytes=2**27)
-        return lancedb.connect(self._location, storage_options=options, session=caches)
-
-    def _flush(self) -> None:
-        pending, self._pending = self._pending, []
-        with self._storage():
-            if pending and self._latest is None:
-                self._latest = self._connect().create_table(self.kind, pa.concat_tables(pending))
-            elif pending:
-                self._latest.add(pa.concat_tables(pending))
-        self._flushed_at = time.monotonic()
-
-    def _read_manifest(self) -> _Manifest:
-        self._files.invalidate_cache()
-        with self._storage():
-            try:
-                manifest = _Manifest.model_validate_json(self._files.cat_file(self._manifest_path))
-            except (FileNotFoundError, NotADirectoryError):
-                return _Manifest(embedder=self._settings.embedder if self.kind == "dense" else None)
-            except ValidationError:
-                raise InputError(f"{self._manifest_path} is not part of an index.") from None
-        if manifest.format_version != INDEX_FORMAT_VERSION:
-            raise InputError(
-                f"{self.name} has format {manifest.format_version}, and this release reads "
-                f"format {INDEX_FORMAT_VERSION}. Build it again in a new place."
-            )
-        if manifest.embedder not in (None, self._settings.embedder):
-            raise InputError(
-                f"{self.name} was built with the embedder {manifest.embedder}, not "
-                f"{self._settings.embedder}. Pass `--embedder {manifest.embedder}`."
-            )
-        return manifest
-
-    def _write_manifest(self, manifest: _Manifest) -> None:
-        content = manifest.model_dump_json(indent=1).encode()
-        if self._local:
-            draft = Path(self._folder, f".{self.kind}.json")
-            draft.write_bytes(content)
-            draft.replace(self._manifest_path)
-        else:
-            with self._storage():
-                self._files.pipe_file(self._manifest_path, content)
-
-
-class EmbeddedKeyword(_EmbeddedSide):
+class EmbeddedKeyword(TableSide):
     kind = "keyword"
 
     def _search(self, queries: Sequence[str], limit: int) -> list[Found]:
@@ -260,12 +19,13 @@ class EmbeddedKeyword(_EmbeddedSide):
 
         found: list[Found] = []
         for query in queries:
-            search = table.search(MatchQuery(query, "content")).limit(limit)
-            rows = search.select([*_COLUMNS.names, "_score"]).to_list()
-            found.append([(_passage(row), row["_score"]) for row in rows])
+            # A plain string would be read as query syntax.
+            match = MatchQuery(query, "content")  # type: ignore[call-arg]
+            rows = table.search(match).limit(limit).select([*COLUMNS.names, "_score"]).to_list()
+            found.append([(as_passage(row), row["_score"]) for row in rows])
         return found
 
-    def _build_search_index(self, rows: int) -> None:
+    def _build_search_index(self, rows: int, large: bool) -> None:
         from lancedb.index import FTS
 
         # ICU also finds the words of scripts that have no spaces.
@@ -273,7 +33,7 @@ class EmbeddedKeyword(_EmbeddedSide):
         self._latest.create_index("content", config=config, replace=True)
 
 
-class EmbeddedDense(_EmbeddedSide, DenseSide):
+class EmbeddedDense(TableSide, DenseSide):
     def dimension(self) -> int | None:
         if not self._read_manifest().versions:
             return None
@@ -281,37 +41,23 @@ class EmbeddedDense(_EmbeddedSide, DenseSide):
 
     def sample(self, near: np.ndarray, count: int) -> list[tuple[Passage, np.ndarray]]:
         rows = self._table.head(count).to_pylist()
-        return [(_passage(row), np.asarray(row["vector"])) for row in rows]
+        return [(as_passage(row), np.asarray(row["vector"])) for row in rows]
 
     def _search(self, queries: Sequence[np.ndarray], limit: int) -> list[Found]:
         search = self._table.search(np.asarray(queries)).distance_type("dot").limit(limit)
         # These apply only where there is an approximate index.
         search = search.nprobes(48).refine_factor(2)
         found: list[Any] = [[] for _ in queries]
-        for row in search.select([*_COLUMNS.names, "_distance"]).to_list():
-            found[row.get("query_index", 0)].append((_passage(row), 1 - row["_distance"]))
+        for row in search.select([*COLUMNS.names, "_distance"]).to_list():
+            found[row.get("query_index", 0)].append((as_passage(row), 1 - row["_distance"]))
         return [sorted(hits, key=lambda hit: -hit[1]) for hits in found]
 
-    def _build_search_index(self, rows: int) -> None:
+    def _build_search_index(self, rows: int, large: bool) -> None:
         from lancedb.index import IvfSq
 
-        if rows >= LARGE:
+        if large:
             config = IvfSq(distance_type="dot", num_partitions=round(rows**0.5), sample_rate=64)
             self._latest.create_index("vector", config=config, replace=True)
         else:
             for index in self._latest.list_indices():
                 self._latest.drop_index(index.name)
-
-
-def _passage(row: dict[str, Any]) -> Passage:
-    title = row["title"]
-    text = row["content"][len(title) + 1 :] if title else row["content"]
-    return Passage(row["id"], row["doc_id"], text, title, row["page"])
-
-
-def _s3_options() -> dict[str, str]:
-    """LanceDB finds credentials by itself, but not the endpoint that boto would use."""
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    if not endpoint:
-        return {}
-    return {"endpoint": endpoint, "allow_http": str(endpoint.startswith("http:")).lower()}

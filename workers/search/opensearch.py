@@ -104,7 +104,7 @@ class OpenSearchSide(ServiceSide):
             body["search_after"] = hits[-1]["sort"]
 
     def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
-        actions = [
+        actions: list[list[dict[str, Any]]] = [
             [{"index": {"_id": passage.id}}, self._fields(passage) | {_OWN_ID: passage.id}]
             for passage in passages
         ]
@@ -161,7 +161,7 @@ class OpenSearchSide(ServiceSide):
         # A shard that is assigned to no node is not counted as failed.
         lost = shards.get("failed") or shards.get("total", 0) - shards.get("successful", 0)
         if lost:
-            cause = _reason({"error": next(iter(shards.get("failures", [])), {}).get("reason")})
+            cause = _reason({"error": (shards.get("failures") or [{}])[0].get("reason")})
             raise TransientError(f"{self.name}: {lost} of {shards['total']} shards failed: {cause}")
         return reply
 

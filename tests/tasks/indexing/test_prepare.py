@@ -5,15 +5,17 @@ import json
 import os
 import subprocess
 import sys
+import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from ragenta.schemas.errors import InputError
+from ragenta.schemas.errors import FatalError, InputError
 from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.indexing.removal import remove_corpus
 from ragenta.tasks.retrieval import HybridRetriever, check_source
-from ragenta.workers.search import embedded
+from ragenta.workers.search import table
 from ragenta.workers.search.opening import open_sides
 from tests.fakes import fake_settings
 from tests.search.library import DOCUMENTS, FakeModels, Library
@@ -50,6 +52,21 @@ def test_a_corpus_is_embedded_once_and_a_change_is_noticed(library):
     assert "ants" in best(settings, "honey").text
     # A run that began before the change is not disturbed by it.
     assert "bees" in best(settings, "honey", first).text
+
+
+def test_an_old_state_outlasts_the_update_that_replaces_it(library, monkeypatch):
+    monkeypatch.setattr(table, "_KEEP_VERSIONS", timedelta(0))
+    monkeypatch.setattr(table, "_CLEANUP_MARGIN", timedelta(seconds=2))
+    settings, first = prepare(library, alpha=0)
+    time.sleep(2.2)
+    library.save({"bees": "Honey is sweet."})
+    prepare(library, alpha=0)
+    assert best(settings, "honey", first).text == DOCUMENTS["bees"]
+
+    library.save({"bees": "Honey is sticky."})
+    prepare(library, alpha=0)
+    with pytest.raises(FatalError, match="no longer holds"):
+        best(settings, "honey", first)
 
 
 def test_alpha_zero_embeds_nothing_until_the_dense_side_is_wanted(library):
@@ -101,9 +118,9 @@ def test_searches_never_see_half_an_update(library):
 
 _KILLED = """
 import os, pathlib, signal, sys
-from ragenta.workers.search import embedded
+from ragenta.workers.search import table
 from tests.search.library import Library
-embedded._FLUSH_SECONDS = 0
+table._FLUSH_SECONDS = 0
 library = Library(pathlib.Path(sys.argv[1]), embedded=sys.argv[1] + "/index")
 library.models.hook = lambda: len(library.models.embedded) > 600 and os.kill(os.getpid(), 9)
 library.save({str(n): f"Text {n}." for n in range(1000)})
@@ -122,7 +139,7 @@ def test_an_update_resumes_after_kill_9(library, tmp_path):
 
 
 def test_a_large_index_gets_an_approximate_one_and_stays_right(library, monkeypatch):
-    monkeypatch.setattr(embedded, "LARGE", 300)
+    monkeypatch.setattr(table, "LARGE", 300)
     documents = {str(n): f"Note {n} on topic{n % 17} and matter{n % 23}." for n in range(400)}
     library.save(documents)
     library.index()

@@ -44,6 +44,8 @@ def test_a_folder_says_what_it_leaves_out(tmp_path):
         "photo.png": "",
         ".git/config.txt": "",
         "~$lock.docx": "",
+        "run/report.html": "<p>An earlier answer.</p>",
+        "run/.ragenta/plan.json": "",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
