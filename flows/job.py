@@ -31,6 +31,7 @@ from ragenta.schemas.errors import RagentaError
 from ragenta.schemas.records import Answer, Manifest, ModelIdentity, StageCost
 from ragenta.tasks.case import Case
 from ragenta.tasks.indexing import prepare_index
+from ragenta.tasks.pipeline import Stage
 from ragenta.workers.cluster.loop import together
 from ragenta.workers.cluster.outage import Patience
 from ragenta.workers.cluster.pool import ReplicaPool
@@ -106,6 +107,9 @@ class Job:
             await self._answer_shards(pool)
             worked = (time.monotonic() - self._began) * pool.size
             busy = min(1.0, (pool.busy_seconds() - busy_before) / worked)
+            if pool.ready:
+                # A session's replicas load what an earlier run had no use for only on first use.
+                attempt.plan.models |= await pool.identities()
             self._meter.activity, self._meter.began = "Writing the files", None
             await _as_task("merge", partial(self._finish, busy))
         finally:
@@ -173,7 +177,7 @@ class Job:
         }
         costs: dict[str, StageCost] = {}
 
-        async def advance(stage: Any) -> None:
+        async def advance(stage: Stage) -> None:
             costs[stage.name] = await runner.run(stage, list(cases.values()), number)
 
         async def save() -> None:

@@ -13,6 +13,8 @@ from ragenta.tasks.case import Effort
 
 # Plan for this share of the time left. The rest absorbs error, and is handed out later.
 _MARGIN = 0.9
+# This share of the whole time is never handed out: the last questions may be slow ones.
+_SLACK = 0.04
 _SAMPLES_REMEMBERED = 64
 
 
@@ -37,12 +39,18 @@ class Ticket:
 
 class Pacer:
     def __init__(
-        self, settings: Settings, passages: int, stages: Sequence[str], questions: int, end: float
+        self,
+        settings: Settings,
+        passages: int,
+        stages: Sequence[str],
+        questions: int,
+        now: float,
+        end: float,
     ) -> None:
         """`passages` is how many a question has to judge. `end` is on the clock of each `now`."""
         self._ladder = effort_ladder(settings, passages)
         self._passages = passages
-        self._end = end
+        self._end = end - _SLACK * (end - now)
         self._not_begun = Counter(dict.fromkeys(stages, questions))
         # By stage, then by its amount of work: the mean cost, and the samples behind it.
         self._costs: dict[str, dict[int, tuple[float, int]]] = {stage: {} for stage in stages}

@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self, TypeVar
 
-from ragenta.schemas.errors import InputError
+from ragenta.schemas.errors import FatalError, InputError
 from ragenta.schemas.requests import ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.engine import EngineSettings
@@ -110,12 +110,13 @@ class Session:
 
     async def _stop_ray(self) -> None:
         async with self._switching:
+            has_failed = bool(self._pool and isinstance(self._pool.failure, FatalError))
             if self._pool:
                 await self._pool.close()
             if self._is_connected:
                 from ragenta.workers.cluster import connection
 
-                connection.disconnect()
+                connection.disconnect(keep_logs=has_failed)
             self._pool, self._is_connected = None, False
 
     def _start_prefect(self, exits: ExitStack) -> None:

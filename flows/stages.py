@@ -67,7 +67,7 @@ class StageRunner:
         if cutoff is not None:
             questions = meter.total - meter.before
             names = [stage.name for stage in self.stages[1:]]
-            self._pacer = Pacer(settings, passages, names, questions, cutoff)
+            self._pacer = Pacer(settings, passages, names, questions, time.monotonic(), cutoff)
             # Until the pace is known, only a few questions may take all the time they like.
             self._gate.resize(min(places, max(4, questions // 32)))
 

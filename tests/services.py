@@ -1,5 +1,9 @@
 """Fixtures that start real services."""
 
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
 import pytest
 
 from tests.minio import Minio, find_minio
@@ -27,10 +31,22 @@ def bucket(minio, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def shared_session():
-    """One Prefect server and one Ray for all tests. Ray's workers cannot reach `bucket`."""
+def shared_session(request, tmp_path_factory):
+    """One Prefect server and one Ray for all tests. Its workers can reach `bucket`."""
     from ragenta.flows.session import Session
     from tests.fakes import fake_settings
 
-    with Session(fake_settings(cache="off")) as session:
+    variables = request.getfixturevalue("minio").environment if find_minio() else {}
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    variables = variables | {
+        "HF_HOME": os.environ.get("HF_HOME", str(user_cache / "huggingface")),
+        "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("workers-cache")),
+    }
+    with ExitStack() as exits:
+        # Ray's workers keep the variables that they start with.
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in variables.items():
+                patch.setenv(name, value)
+            session = exits.enter_context(Session(fake_settings(cache="off")))
+            session.run(session.pool())
         yield session

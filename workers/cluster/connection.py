@@ -25,6 +25,7 @@ _OBJECT_STORE_BYTES = 512 << 20
 
 _users = 0
 _cleanup = ExitStack()
+_keep_logs = False
 
 
 def connect(address: str | None) -> None:
@@ -39,9 +40,9 @@ def connect(address: str | None) -> None:
     _users += 1
 
 
-def disconnect() -> None:
-    global _users
-    _users -= 1
+def disconnect(keep_logs: bool = False) -> None:
+    global _users, _keep_logs
+    _users, _keep_logs = _users - 1, keep_logs
     if not _users:
         _cleanup.close()
 
@@ -66,7 +67,7 @@ def loopback_nodes() -> Iterator[None]:
 def _start_private() -> None:
     # Not under TMPDIR: Ray puts sockets here, and their paths may hold about 100 characters.
     folder = tempfile.mkdtemp(prefix="ragenta-", dir=os.environ.get("RAY_TMPDIR", "/tmp"))
-    _cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    _cleanup.callback(_remove_logs, folder)
     _use_new_token()
     _cleanup.callback(_stop_private, folder)
     with loopback_nodes():
@@ -77,6 +78,14 @@ def _start_private() -> None:
             _temp_dir=folder,
             **_QUIET,
         )
+
+
+def _remove_logs(folder: str) -> None:
+    if _keep_logs:
+        logs = f"{folder}/session_latest/logs/worker-*"
+        logging.getLogger("ragenta").warning("What the replicas printed is kept in %s", logs)
+    else:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _use_new_token() -> None:

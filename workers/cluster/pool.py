@@ -7,7 +7,7 @@ that loses a replica in its own turn fails.
 
 import asyncio
 import logging
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
@@ -73,11 +73,16 @@ class ReplicaPool:
         self._routes: OrderedDict[str, Replica] = OrderedDict()
         # In order of their turns, with the number of each one's calls that are still suspect.
         self._suspects: dict[Asker, int] = {}
+        self._at_replicas: Counter[Asker] = Counter()
         self._changed = asyncio.Event()
         self._restarts = 0
         self._has_started = False
         self._past_busy_seconds = 0.0
         self._keepers = [asyncio.create_task(self._keep_one()) for _ in range(size)]
+
+    @property
+    def ready(self) -> int:
+        return len(self._ready)
 
     async def call(self, request: Request[ReplyT], asker: Asker | None = None) -> ReplyT:
         asker = asker or Asker(self)
@@ -122,7 +127,7 @@ class ReplicaPool:
                 replica = await self._admit(asker, getattr(request, "prefix_key", ""))
                 is_own_turn = bool(self._suspects)
                 try:
-                    return await replica.call(request)
+                    return await self._send(request, asker, replica)
                 except ReplicaLostError as loss:
                     losses += 1
                     if losses == _LOSSES_TO_SUSPECT:
@@ -138,10 +143,23 @@ class ReplicaPool:
                     del self._suspects[asker]
                     self._announce()
 
+    async def _send(self, request: Request[ReplyT], asker: Asker, replica: Replica) -> ReplyT:
+        self._at_replicas[asker] += 1
+        try:
+            return await replica.call(request)
+        finally:
+            self._at_replicas[asker] -= 1
+            if not self._at_replicas[asker]:
+                del self._at_replicas[asker]
+                if self._suspects:
+                    self._announce()
+
     async def _admit(self, asker: Asker, key: str) -> Replica:
         while not asker.verdict:
             replica = await self.pick(key)
-            if next(iter(self._suspects), asker) is asker:
+            if not self._suspects:
+                return replica
+            if next(iter(self._suspects)) is asker and self._at_replicas.keys() <= {asker}:
                 return replica
             await self._changed.wait()
         raise QuestionError(asker.verdict)

@@ -21,7 +21,10 @@ def redact(text: str) -> str:
 
 def redact_values(data: Any) -> Any:
     if isinstance(data, dict):
-        return {name: redact_values(value) for name, value in data.items()}
+        return {
+            name: "***" if value and _SECRET_NAME.search(name.upper()) else redact_values(value)
+            for name, value in data.items()
+        }
     return redact(data) if isinstance(data, str) else data
 
 
