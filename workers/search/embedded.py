@@ -9,6 +9,10 @@ from ragenta.schemas.questions import Passage
 from ragenta.workers.search.side import DenseSide, Found
 from ragenta.workers.search.table import COLUMNS, TableSide, as_passage
 
+# Up to a million passages, a query scans every compressed vector, so that its recall does not
+# depend on how well the vectors cluster. Beyond that, it scans the nearest million.
+_PARTITION_ROWS, _PARTITIONS_SCANNED = 4096, 256
+
 
 class EmbeddedKeyword(TableSide):
     kind = "keyword"
@@ -44,19 +48,20 @@ class EmbeddedDense(TableSide, DenseSide):
         return [(as_passage(row), np.asarray(row["vector"])) for row in rows]
 
     def _search(self, queries: Sequence[np.ndarray], limit: int) -> list[Found]:
-        search = self._table.search(np.asarray(queries)).distance_type("dot").limit(limit)
+        search = self._table.search(np.asarray(queries)).distance_type("l2").limit(limit)
         # These apply only where there is an approximate index.
-        search = search.nprobes(48).refine_factor(2)
+        search = search.nprobes(_PARTITIONS_SCANNED).refine_factor(2)
         found: list[Any] = [[] for _ in queries]
         for row in search.select([*COLUMNS.names, "_distance"]).to_list():
-            found[row.get("query_index", 0)].append((as_passage(row), 1 - row["_distance"]))
+            cosine = 1 - row["_distance"] / 2
+            found[row.get("query_index", 0)].append((as_passage(row), cosine))
         return [sorted(hits, key=lambda hit: -hit[1]) for hits in found]
 
     def _build_search_index(self, rows: int, large: bool) -> None:
-        from lancedb.index import IvfSq
+        from lancedb.index import IvfRq
 
         if large:
-            config = IvfSq(distance_type="dot", num_partitions=round(rows**0.5), sample_rate=64)
+            config = IvfRq(num_bits=5, num_partitions=-(-rows // _PARTITION_ROWS))
             self._latest.create_index("vector", config=config, replace=True)
         else:
             for index in self._latest.list_indices():

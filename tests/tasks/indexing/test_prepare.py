@@ -146,7 +146,7 @@ def test_a_large_index_gets_an_approximate_one_and_stays_right(library, monkeypa
     library.save(dict(list(documents.items())[1:]) | {"new": DOCUMENTS["bees"]})
     library.index()
     [index] = open_sides(library.settings())["dense"]._table.list_indices()
-    assert (index.index_type, index.num_unindexed_rows) == ("IvfSq", 0)
+    assert (index.index_type, index.num_unindexed_rows) == ("IvfRq", 0)
     for alpha in (0, 1):
         assert library.found(DOCUMENTS["bees"], alpha=alpha)[0] == "new"
         assert "0" not in library.found(documents["0"], alpha=alpha)
