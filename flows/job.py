@@ -1,23 +1,15 @@
 """The Prefect flow of a run: a task for each shard and stage, then one to merge the shards."""
 
 import asyncio
-import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
 import ray
-from prefect import Task, flow
-from prefect.artifacts import (
-    acreate_markdown_artifact,
-    acreate_progress_artifact,
-    aupdate_progress_artifact,
-)
-from prefect.cache_policies import NO_CACHE
 
 from ragenta import __version__
 from ragenta.flows.attempt import Attempt, searches
@@ -27,6 +19,7 @@ from ragenta.flows.session import Session
 from ragenta.flows.spool import Spool
 from ragenta.flows.stages import StageRunner, questions_at_once
 from ragenta.flows.summary import as_markdown, summarise
+from ragenta.flows.tracking import Work, as_flow, as_task, progress_artifact, summary_artifact
 from ragenta.schemas.errors import RagentaError
 from ragenta.schemas.records import Answer, Manifest, ModelIdentity, StageCost
 from ragenta.tasks.case import Case
@@ -35,36 +28,14 @@ from ragenta.tasks.pipeline import Stage
 from ragenta.workers.cluster.loop import together
 from ragenta.workers.cluster.outage import Patience
 from ragenta.workers.cluster.pool import ReplicaPool
-from ragenta.workers.storage.redaction import describe, redact, redact_values
+from ragenta.workers.storage.redaction import redact, redact_values
 from ragenta.workers.storage.shards import Record, Shard, ShardSummary, Tally
 
 ResultT = TypeVar("ResultT")
 
-_log = logging.getLogger("ragenta")
-_SECONDS_BETWEEN_REPORTS = 5
-
 
 class TooManyFailuresError(RagentaError):
     """Fails the flow run. The run's files are complete."""
-
-
-async def _perform(work: Callable[[], Awaitable[None]]) -> None:
-    await work()
-
-
-# Tasks return nothing and are handed only a function, so that Prefect walks, hashes and keeps
-# none of the questions.
-_TASKS = {
-    name: Task(_perform, name=name, cache_policy=NO_CACHE, persist_result=False)
-    for name in ("index", "retrieve", "judge", "write", "save", "merge")
-}
-
-
-async def _as_task(
-    name: str, work: Callable[[], Awaitable[None]], shard: int | None = None
-) -> None:
-    label = name if shard is None else f"shard {shard}: {name}"
-    await _TASKS[name].with_options(task_run_name=label)(work)
 
 
 class Job:
@@ -74,24 +45,16 @@ class Job:
         self._patience = Patience(self._settings)
         self._index: str | None = None
         self._tally = Tally()
-        self._is_reopened = self._is_finished = False
+        self._saved: dict[int, ShardSummary] = {}
+        self._began = 0.0
+        self._is_reopened = False
 
     async def run(self) -> None:
-        # The parameters are for Prefect's pages. The settings, which may hold secrets, are not.
-        @flow(name="ragenta-run", flow_run_name="{out}", persist_result=False)
-        async def answer_questions(questions: str, out: str, method: str) -> None:
-            await self._answer_all(pool)
-
         pool = await self._session.pool(self._settings)
         await self._session.prefect_ready()
-        out = redact(self._store.folder.location)
-        try:
-            await answer_questions(self._attempt.plan.input_path, out, self._settings.method)
-        except Exception as error:
-            if not self._is_finished:
-                raise
-            if not isinstance(error, TooManyFailuresError):
-                _log.warning("Prefect was not told that the run is done. %s", describe(error))
+        work, out = partial(self._answer_all, pool), redact(self._store.folder.location)
+        with suppress(TooManyFailuresError):
+            await as_flow(work, self._attempt.plan.input_path, out, self._settings.method)
 
     async def _answer_all(self, pool: ReplicaPool) -> None:
         attempt = self._attempt
@@ -102,8 +65,7 @@ class Job:
         self._meter.before = attempt.plan.questions - attempt.before.questions_left(self._settings)
         self._meter.activity, self._meter.began = "Answering", time.monotonic()
         self._began, busy_before = self._meter.began, pool.busy_seconds()
-        reporter = asyncio.create_task(self._report_progress())
-        try:
+        async with progress_artifact(self._meter):
             await self._answer_shards(pool)
             worked = (time.monotonic() - self._began) * pool.size
             busy = min(1.0, (pool.busy_seconds() - busy_before) / worked)
@@ -111,10 +73,7 @@ class Job:
                 # A session's replicas load what an earlier run had no use for only on first use.
                 attempt.plan.models |= await pool.identities()
             self._meter.activity, self._meter.began = "Writing the files", None
-            await _as_task("merge", partial(self._finish, busy))
-        finally:
-            reporter.cancel()
-            await asyncio.wait([reporter])
+            await as_task("merge", partial(self._finish, busy))
         if self._tally.failed > self._settings.max_failed_share * self._tally.done:
             raise TooManyFailuresError(f"{self._tally.failed} of {self._tally.done} failed.")
 
@@ -130,7 +89,7 @@ class Job:
                 await pool.pick()
                 if searches(self._settings):
                     self._meter.activity = "Preparing the index"
-                    await _as_task("index", index)
+                    await as_task("index", index)
                 return await pool.identities()
         return {}
 
@@ -184,10 +143,13 @@ class Job:
             records = [_better(cases.get(place), found) for place, found in enumerate(earlier)]
             await self._save(number, records, costs)
 
-        steps = [(stage.name, partial(advance, stage)) for stage in runner.stages]
-        for name, step in [*steps, ("save", save)]:
+        async def step(name: str, work: Work) -> None:
             # Past the cutoff there is no time to tell Prefect.
-            await (step() if runner.is_late else _as_task(name, step, number))
+            await (work() if runner.is_late else as_task(name, work, number))
+
+        for stage in runner.stages:
+            await step(stage.name, partial(advance, stage))
+        await step("save", save)
 
     def _is_to_redo(self, answer: Answer) -> bool:
         return answer.status == "failed" or bool(answer.gave_up and not self._settings.deadline)
@@ -226,9 +188,8 @@ class Job:
             finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
         )
         await self._storage(self._store.save_manifest, manifest)
-        self._is_finished = True
         rows = summarise(redact(self._store.folder.location), manifest, tally)
-        await _best_effort(acreate_markdown_artifact(as_markdown(rows), "ragenta-summary"))
+        await summary_artifact(as_markdown(rows))
 
     def _seconds(self) -> tuple[float, float]:
         """Wall time and the start-up in it, over all attempts."""
@@ -241,31 +202,9 @@ class Job:
     async def _storage(self, action: Callable[..., ResultT], *arguments: Any) -> ResultT:
         return await self._patience.retry(lambda: asyncio.to_thread(action, *arguments))
 
-    async def _report_progress(self) -> None:
-        meter = self._meter
-        artifact = await _best_effort(acreate_progress_artifact(100 * meter.share))
-        if artifact is None:
-            return
-        try:
-            while True:
-                await asyncio.sleep(_SECONDS_BETWEEN_REPORTS)
-                await _best_effort(
-                    aupdate_progress_artifact(artifact, 100 * meter.share, meter.describe())
-                )
-        finally:
-            if self._is_finished:
-                await _best_effort(aupdate_progress_artifact(artifact, 100, "Done"))
-
 
 def _better(case: Case | None, earlier: Record | None) -> Record:
     """A second try that fails does not replace an answer."""
     tries = [(case.answer, case.judgments) if case and case.answer else None, earlier]
     found = [each for each in tries if each]
     return next((each for each in found if each[0].status != "failed"), found[0])
-
-
-async def _best_effort(report: Awaitable[ResultT]) -> ResultT | None:
-    """The run goes on if Prefect's server does not."""
-    with suppress(Exception):
-        return await asyncio.wait_for(report, 10)
-    return None

@@ -126,11 +126,13 @@ class Session:
             url = exits.enter_context(temporary_server())
             self._prefect_settings = {"api.url": url, "logging.to_api.enabled": False}
             exits.enter_context(_without_proxy("127.0.0.1"))
-            exits.callback(_drain_prefect)
         context = self._prefect_context()
         context.__enter__()
         exits.callback(_leave, context)
         exits.enter_context(_quiet_prefect())
+        # Nobody will look at a temporary server's last events.
+        seconds = 1 if self._prefect_settings else 30
+        exits.callback(lambda: loop.wait(_send_last_events(seconds)))
 
     @contextmanager
     def _prefect_context(self) -> Iterator[None]:
@@ -146,15 +148,14 @@ def _leave(context: Any) -> None:
         context.__exit__(None, None, None)
 
 
-def _drain_prefect() -> None:
-    """Its sender of events would otherwise keep trying a server that is gone."""
+async def _send_last_events(seconds: float) -> None:
+    """If the server is gone, Prefect would try each event for minutes as the process exits."""
     from prefect.events.worker import EventsWorker
 
-    # Where a loop is running, as in a notebook, `drain_all` has to be awaited.
-    async def drain() -> None:
-        await EventsWorker.drain_all(timeout=5)  # type: ignore[misc]
-
-    loop.wait(drain())
+    senders = [worker._task for worker in list(EventsWorker._instances.values()) if worker._task]
+    await EventsWorker.drain_all(timeout=seconds)  # type: ignore[misc]
+    for sender in senders:
+        sender.get_loop().call_soon_threadsafe(sender.cancel)
 
 
 @contextmanager
@@ -175,12 +176,12 @@ def _quiet_prefect() -> Iterator[None]:
     """Prefect's log goes to its server, and not a line for each task to the terminal."""
     import prefect.main  # noqa: F401  Sets up its logging.
 
-    logger = logging.getLogger("prefect")
-    before, logger.propagate = logger.propagate, False
-    silence = logging.NullHandler()
+    logger, internal = logging.getLogger("prefect"), logging.getLogger("prefect._internal")
+    silence, before = logging.NullHandler(), (logger.propagate, internal.handlers)
     logger.addHandler(silence)
+    logger.propagate, internal.handlers = False, [silence]
     try:
         yield
     finally:
-        logger.propagate = before
+        logger.propagate, internal.handlers = before
         logger.removeHandler(silence)

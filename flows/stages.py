@@ -98,7 +98,8 @@ class StageRunner:
         if self.is_late:
             return record(case, status="failed", error=TOO_LATE)
         asker = Asker(self._pool)
-        toolkit = Toolkit(self._settings, asker, self._search and _Retriever(self._search, asker))
+        retriever = _Retriever(self._search, asker) if self._search else None
+        toolkit = Toolkit(self._settings, asker, retriever)
         try:
             async with asyncio.timeout_at(self._cutoff) as limit:
                 if priority is None:

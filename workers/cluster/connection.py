@@ -3,20 +3,18 @@
 import logging
 import os
 import secrets
-import shutil
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from unittest import mock
 
-import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
 
-from ragenta.schemas.errors import InputError
+from ragenta.schemas.errors import FatalError, InputError
+from ragenta.workers.cluster.janitor import Janitor
 from ragenta.workers.storage.redaction import describe
 
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
@@ -34,9 +32,11 @@ def connect(address: str | None) -> None:
     if not ray.is_initialized():
         try:
             _join(address) if address else _start_private()
-        except BaseException:
+        except Exception as error:
             _cleanup.close()
-            raise
+            if isinstance(error, InputError):
+                raise
+            raise FatalError(f"Cannot start Ray. {describe(error)}") from None
     _users += 1
 
 
@@ -67,50 +67,37 @@ def loopback_nodes() -> Iterator[None]:
 def _start_private() -> None:
     # Not under TMPDIR: Ray puts sockets here, and their paths may hold about 100 characters.
     folder = tempfile.mkdtemp(prefix="ragenta-", dir=os.environ.get("RAY_TMPDIR", "/tmp"))
-    _cleanup.callback(_remove_logs, folder)
     _use_new_token()
-    _cleanup.callback(_stop_private, folder)
-    with loopback_nodes():
-        ray.init(
-            "local",
-            include_dashboard=False,
-            object_store_memory=_OBJECT_STORE_BYTES,
-            _temp_dir=folder,
-            **_QUIET,
-        )
-
-
-def _remove_logs(folder: str) -> None:
-    if _keep_logs:
-        logs = f"{folder}/session_latest/logs/worker-*"
-        logging.getLogger("ragenta").warning("What the replicas printed is kept in %s", logs)
-    else:
-        shutil.rmtree(folder, ignore_errors=True)
+    try:
+        with loopback_nodes():
+            ray.init(
+                "local",
+                include_dashboard=False,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                _temp_dir=folder,
+                **_QUIET,
+            )
+    finally:
+        _cleanup.callback(_stop_private, Janitor(folder), folder)
 
 
 def _use_new_token() -> None:
     """Keeps this machine's other users out. Ray would save a token in the home folder."""
     if "RAY_AUTH_TOKEN" not in os.environ:
-        loader = AuthenticationTokenLoader.instance()
+        loader = ray._raylet.AuthenticationTokenLoader.instance()  # type: ignore[attr-defined]
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
         loader.reset_cache()
         _cleanup.callback(loader.reset_cache)
         _cleanup.callback(os.environ.pop, "RAY_AUTH_TOKEN", None)
 
 
-def _stop_private(folder: str) -> None:
-    """Ray's own shutdown is slow, and leaves workers and vLLM's children to end by themselves."""
-    doomed: list[psutil.Process] = []
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if any(folder in argument for argument in child.cmdline()):
-                doomed += [*child.children(recursive=True), child]
+def _stop_private(janitor: Janitor, folder: str) -> None:
     with mock.patch.object(Node, "kill_all_processes"):
         ray.shutdown()
-    for process in doomed:
-        with suppress(psutil.Error):
-            process.kill()
-    psutil.wait_procs(doomed, timeout=0.5)
+    janitor.finish(keep_folder=_keep_logs)
+    if _keep_logs:
+        logs = f"{folder}/session_latest/logs/worker-*"
+        logging.getLogger("ragenta").warning("What the replicas printed is kept in %s", logs)
 
 
 def _join(address: str) -> None:
@@ -127,7 +114,7 @@ def _join(address: str) -> None:
             socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         _cleanup.callback(ray.shutdown)
         ray.init(address, **_QUIET)
-    except (OSError, ValueError, OverflowError, RuntimeError) as error:
+    except Exception as error:
         raise InputError(
             f"Cannot join Ray at {address}. Give HOST:PORT or auto, on a node of the cluster. "
             f"{describe(error)}"

@@ -4,15 +4,16 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import fsspec
-import polars as pl
-import pyarrow.dataset
 import pyarrow.parquet
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import RUN_FORMAT_VERSION, Answer, Manifest
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Run:
@@ -38,11 +39,11 @@ class Run:
         return Manifest.model_validate(stored)
 
     @property
-    def answers(self) -> pl.LazyFrame:
+    def answers(self) -> "pl.LazyFrame":
         return self._scan("answers.parquet")
 
     @property
-    def judgments(self) -> pl.LazyFrame:
+    def judgments(self) -> "pl.LazyFrame":
         return self._scan("judgments.parquet")
 
     def records(self) -> Iterator[Answer]:
@@ -56,7 +57,11 @@ class Run:
             for batch in pyarrow.parquet.ParquetFile(file).iter_batches(1024):
                 yield from batch.to_pylist()
 
-    def _scan(self, name: str) -> pl.LazyFrame:
+    def _scan(self, name: str) -> "pl.LazyFrame":
+        # Here, because a run's start would wait for them.
+        import polars as pl
+        import pyarrow.dataset
+
         # Through fsspec, so that S3 credentials are found the same way as when writing.
         dataset = pyarrow.dataset.dataset(self._path(name), filesystem=self._files)
         return pl.scan_pyarrow_dataset(dataset)
