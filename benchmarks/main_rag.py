@@ -20,7 +20,7 @@ from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.inputs import check_questions, read_rows
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.evaluation import Estimate, Evaluation, compare, evaluate_run
-from ragenta.tasks.evaluation.mauve import FEATURIZER, add_mauve, require_mauve
+from ragenta.tasks.evaluation.mauve import FEATURIZER, MIN_QUESTIONS, add_mauve, require_mauve
 from ragenta.tasks.evaluation.tables import metrics_json
 
 SETS: dict[str, dict[str, Any]] = {
@@ -156,7 +156,7 @@ def render(results: Results, model: str) -> str:
         _table(["Paired difference (* beyond noise)", *columns], changes),
     ]
     if "asqa" in results and "mauve" not in results["asqa"][PLAIN].metrics:
-        lines.append("MAUVE needs --mauve, the mauve extra and at least 20 questions.")
+        lines.append(f"MAUVE needs --mauve, the mauve extra and {MIN_QUESTIONS} questions.")
     lines += [
         f"{name}, {variant}: {failed} questions failed, and count as wrong."
         for name, runs in results.items()

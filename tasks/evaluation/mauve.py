@@ -1,7 +1,10 @@
 """MAUVE as ALCE computes it: how alike the answers and the gold answers read, as two samples."""
 
 import importlib.util
+import os
 import string
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -10,8 +13,9 @@ from ragenta.tasks.evaluation.intervals import Estimate
 from ragenta.tasks.evaluation.results import Evaluation, Scored
 
 FEATURIZER = "gpt2-large"
-# It sorts the texts into one cluster for every ten questions, and needs two clusters.
-MIN_QUESTIONS = 20
+# It sorts the texts into one cluster for every ten questions, and with few clusters any two
+# samples look alike.
+MIN_QUESTIONS = 100
 # Each clusters the texts again.
 _RESAMPLES = 50
 _WORDS = 100
@@ -52,13 +56,27 @@ def add_mauve(evaluation: Evaluation, featurizer: str = FEATURIZER) -> None:
             p_features=features[rows], q_features=features[count + rows]
         ).mauve
 
-    value = float(score(np.arange(count)))
     resamples = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
-    low, middle, high = np.percentile([*map(score, resamples)], [2.5, 50, 97.5])
+    with _quiet_faiss():
+        value = float(score(np.arange(count)))
+        low, middle, high = np.percentile([*map(score, resamples)], [2.5, 50, 97.5])
     # Repeated texts lower MAUVE, so the resamples give the interval's width and not its place.
     low, high = np.clip([value + low - middle, value + high - middle], 0, 1)
     evaluation.metrics["mauve"] = Estimate(value, float(low), float(high), count)
     evaluation.graded_by["mauve"] = featurizer
+
+
+@contextmanager
+def _quiet_faiss() -> Iterator[None]:
+    """Its C code warns on every call that MAUVE's clusters are small, which they are by design."""
+    errors, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
+        os.close(nowhere)
 
 
 def _opening(question: str, answer: str) -> str:

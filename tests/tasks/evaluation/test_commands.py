@@ -2,6 +2,7 @@ import importlib.util
 import json
 from pathlib import Path
 
+import fsspec
 import pytest
 
 from ragenta.schemas.errors import InputError
@@ -157,3 +158,17 @@ def test_validate_exits_with_1_and_names_line_and_rule(cli, run, gold):
     status, out, _ = cli(*check)
     assert status == 1
     assert out.startswith("line 1: citation: sentence 2 cites 2, but there are 2 references")
+
+
+@pytest.mark.service
+def test_every_path_may_be_on_s3(cli, run, gold, bucket):
+    files = fsspec.filesystem("s3")
+    files.put(run, f"{bucket}/run", recursive=True)
+    files.put(str(gold), f"{bucket}/gold.jsonl")
+    files.pipe(f"{bucket}/qrels", b"both 0 bridge 1\n")
+    entry = (f"{bucket}/out/entry.jsonl", "--format", "trec-rag-2026")
+    assert cli("export", f"{bucket}/run", "--to", *entry)[0] == 0
+    assert cli("validate", *entry, "--questions", f"{bucket}/gold.jsonl")[0] == 0
+    for scored in (f"{bucket}/run", entry[0]):
+        found = json.loads(cli("eval", scored, "--qrels", f"{bucket}/qrels", "--json")[1])
+        assert found["mrr@5"] == {"value": 1, "low": 1, "high": 1, "n": 1}
