@@ -42,15 +42,10 @@ def quantize(model: nn.Module, run_sample: Callable[[], object] | None = None) -
     }
     inputs = _balanced_inputs(list(places), run_sample) if run_sample else {}
     unbalanced = {parent: _Inputs(None) for parent, _ in places.values()}
-
-    def replace(layer: nn.Linear) -> None:
-        parent, name = places[layer]
-        setattr(parent, name, Int8Linear(layer, inputs.get(layer, unbalanced[parent])))
-
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*deprecated")
-        for layer in places:
-            replace(layer)
+        for layer, (parent, name) in places.items():
+            setattr(parent, name, Int8Linear(layer, inputs.get(layer, unbalanced[parent])))
     return model
 
 
@@ -79,14 +74,12 @@ class Int8Linear(nn.Module):
         # Some models read a layer's weight to learn its dtype.
         self.weight = torch.empty(0)
         self._inputs = inputs
-        weight = linear.weight.detach()
-        weight = _rotate(weight if inputs.balance is None else weight / inputs.balance)
-        # The kernel adds two neighbouring products in 16 bits: 255 * (a + b) must fit.
-        pairs = (weight[:, 0:-1:2] + weight[:, 1::2]).abs_().amax(1)
-        scales = (torch.maximum(weight.abs().amax(1), pairs) / 127).clamp_min(_TINY)
+        # A few rows at a time stay in the CPU's cache.
+        parts = [_round(rows, inputs.balance) for rows in linear.weight.detach().split(256)]
+        integers, scales = (torch.cat(each) for each in zip(*parts, strict=True))
         zeros = torch.zeros(len(scales), dtype=torch.long)
-        rounded = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
-        self._packed = torch.ops.quantized.linear_prepack(rounded, None)
+        weight = torch._make_per_channel_quantized_tensor(integers, scales.double(), zeros, 0)
+        self._packed = torch.ops.quantized.linear_prepack(weight, None)
         self._multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
@@ -95,6 +88,14 @@ class Int8Linear(nn.Module):
         if self.bias is not None:
             output += self.bias
         return output.view(*values.shape[:-1], self.out_features)
+
+
+def _round(weight: torch.Tensor, balance: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
+    weight = _rotate(weight if balance is None else weight / balance)
+    # The kernel adds two neighbouring products in 16 bits, so 255 * (a + b) must fit.
+    pairs = (weight[:, :-1:2] + weight[:, 1::2]).abs_().amax(1)
+    scales = (torch.maximum(weight.abs().amax(1), pairs) / 127).clamp_min(_TINY)
+    return weight.div_(scales[:, None]).round_().to(torch.int8), scales
 
 
 def _balanced_inputs(
