@@ -1,13 +1,18 @@
 """The flows that Prefect deploys. Their parameters are stored by Prefect, so none is a secret."""
 
+import asyncio
 import datetime
+import logging
 import re
+import signal
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, get_origin
 
-from prefect import flow, get_run_logger, serve
+from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.deployments.runner import RunnerDeployment
+from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.states import Completed, Failed, State
 from prefect.types.entrypoint import EntrypointType
@@ -116,8 +121,31 @@ def serve_deployments(
             "and set PREFECT_API_URL=http://127.0.0.1:4200/api."
         )
     print(*(f"{each.flow_name}/{name}" for each in deployments), sep="\n", flush=True)
+    # It would note at every poll that a long run keeps later ticks waiting.
+    logging.getLogger("prefect.runner").setLevel(logging.WARNING)
     # One flow run at a time, because each takes all the GPUs.
-    serve(*deployments, limit=1, print_starting_message=False)
+    asyncio.run(_Runner(limit=1, pause_on_shutdown=True).serve(deployments))
+    print("Stopped. The same command resumes what is unfinished.", file=sys.stderr)
+
+
+class _Runner(Runner):
+    """Prefect's own exits at a signal, and leaves the flow run in progress as RUNNING for good."""
+
+    _stop: asyncio.Task[None] | None = None
+
+    async def serve(self, deployments: list[RunnerDeployment]) -> None:
+        for deployment in deployments:
+            await self.aadd_deployment(deployment)
+        signal.signal(signal.SIGINT, self.handle_sigterm)
+        await self.start()
+
+    def handle_sigterm(self, *_: Any, **__: Any) -> None:
+        if not self.started:
+            sys.exit(0)
+        asyncio.get_running_loop().call_soon_threadsafe(self._begin_to_stop)
+
+    def _begin_to_stop(self) -> None:
+        self._stop = self._stop or asyncio.create_task(self.astop())
 
 
 def _deployment(

@@ -18,7 +18,7 @@ definitions:
     corpus: "{{ $CORPUS }}"
 
 deployments:
-  - name: inbox
+  - name: watch
     entrypoint: ragenta.flows.deployments.watch_flow
     parameters:
       watch: "{{ $INBOX }}"
@@ -30,7 +30,7 @@ deployments:
     concurrency_limit: {limit: 1, collision_strategy: CANCEL_NEW}
     work_pool: *work_pool
 
-  - name: inbox
+  - name: backfill
     entrypoint: ragenta.flows.deployments.backfill_flow
     parameters:
       source: "{{ $INBOX }}"

@@ -68,8 +68,9 @@ def command(
         raise typer.Exit(1)
 
 
-def _print_table(rows: list[dict[str, str | int]]) -> None:
+def _print_table(rows: list[dict[str, Any]]) -> None:
     """Never wrapped, so that a run's path can be copied."""
     widths = {name: max(len(name), *(len(str(row[name])) for row in rows)) for name in rows[0]}
-    for row in ({name: name for name in widths}, *rows):
+    header: dict[str, Any] = {name: name for name in widths}
+    for row in (header, *rows):
         print("  ".join(f"{row[name]:{width}}" for name, width in widths.items()).rstrip())

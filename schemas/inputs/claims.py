@@ -20,6 +20,7 @@ class ClaimToVerify:
 
 def read_claims(path: Location) -> Iterator[ClaimToVerify]:
     """Streams. `-` is standard input."""
+    line = 0
     for line, row in read_rows(path):
         claim, passages = find_field(row, "claim"), find_field(row, *PASSAGE_LISTS, "passage")
         try:
@@ -30,3 +31,5 @@ def read_claims(path: Location) -> Iterator[ClaimToVerify]:
             yield ClaimToVerify(text, parse_passages(row.pop(passages)), row)
         except RowError as error:
             raise refusal(path, line, error) from None
+    if not line:
+        raise refusal(path, None, "there are no claims in it.")

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from ragenta.cli import app
-from ragenta.flows import watch
+from ragenta.flows import run, watch
 from ragenta.flows.backfill import answer_jobs, plan_job
 from ragenta.flows.backfill_estimate import estimate_tokens
 from ragenta.flows.backfill_files import find_files, select_files
@@ -163,7 +163,7 @@ def test_a_fault_stops_the_backfill_and_a_deadline_is_shared(inbox, monkeypatch)
         raise FatalError("The server is down.")
 
     monkeypatch.setattr("ragenta.flows.session.Session", nullcontext)
-    monkeypatch.setattr("ragenta.flows.run.run_questions", run_questions)
+    monkeypatch.setattr(run, "run_questions", run_questions)
     monkeypatch.setattr(time, "monotonic", lambda: 1.0)
     write_questions(inbox / "a.jsonl", 1)
     write_questions(inbox / "b.jsonl", 3)

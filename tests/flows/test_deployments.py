@@ -101,23 +101,24 @@ def test_cron_answers_a_dropped_file_once(bucket, prefect, tmp_path):
 
     files = fsspec.filesystem("s3", use_listings_cache=False)
     row = {"id": 7, "question": "Where is Givron?", "ctxs": ["Givron is a commune in France."]}
+    files.pipe_file(f"{bucket}/inbox/bad.jsonl", b"{broken")
+    files.pipe_file(f"{bucket}/inbox/monday.jsonl", json.dumps(row).encode())
     environment = os.environ | variables | FAKE_FLAGS | {"PYTHONPATH": str(ROOT)}
     environment |= {"OPENAI_API_KEY": KEY, "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
     command = ["ragenta", "serve", f"{bucket}/inbox", "--out", f"{bucket}/runs"]
     command += ["--cron", "* * * * * */5", "--method", "rag"]
     with running(command, environment, tmp_path / "serve.log") as server:
-        wait_for(lambda: server.poll() is not None or records("deployments"))
-        files.pipe_file(f"{bucket}/inbox/bad.jsonl", b"{broken")
-        files.pipe_file(f"{bucket}/inbox/monday.jsonl", json.dumps(row).encode())
         wait_for(lambda: server.poll() is not None or ticks())
         written = files.find(f"{bucket}/runs", detail=True)
         wait_for(lambda: server.poll() is not None or len(ticks()) > 1)
         assert files.find(f"{bucket}/runs", detail=True) == written
+        # Read now: stopping cancels a tick whose process has not yet exited.
+        first, second = ticks()[:2]
 
         server.send_signal(signal.SIGTERM)
         assert server.wait(60) == 0
+        assert "The same command resumes" in (tmp_path / "serve.log").read_text()
 
-    first, second = ticks()[:2]
     assert first["auto_scheduled"] and second["auto_scheduled"]
     assert first["state_type"] == "FAILED"
     assert "Files answered: 1. Problems: 1." in first["state"]["message"]

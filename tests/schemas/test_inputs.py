@@ -232,6 +232,11 @@ def test_claims_come_from_standard_input(monkeypatch):
         next(claims)
 
 
+def test_an_empty_file_of_claims_is_refused(save):
+    with pytest.raises(InputError, match="no claims"):
+        list(read_claims(save("claims.jsonl", "\n")))
+
+
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "csv"])
 def test_a_corpus_is_streamed(save, suffix):
     rows = [{"id": str(number), "text": "word " * 4000 + "end"} for number in range(500)]
