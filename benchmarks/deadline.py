@@ -20,7 +20,7 @@ from tests.faulty import write_questions
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--questions", type=int, default=500)
-    parser.add_argument("--call-seconds", type=float, default=0.04, help="for each of 8 at once")
+    parser.add_argument("--call-seconds", type=float, default=0.03, help="for each of 8 at once")
     options = parser.parse_args()
     full = waiting(model=f"8/{options.call_seconds}", top_k=16)
     rows = []

@@ -1,18 +1,19 @@
-"""Decides how much optional work fits before a deadline. It is handed the time, and does no I/O.
+"""Decides how much optional work fits before a deadline. It does no I/O.
 
-A stage's cost is its share of the wall clock: each second is split evenly among the questions
-that were at work in it. So costs add up to wall time, whatever the engine and its batching.
+A step's cost is its share of the wall clock: each second is split evenly among the calls that
+were under way in it. So costs add up to wall time, whatever the engine and its batching.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.case import Effort
 
 # Plan for this share of the time left. The rest absorbs error, and is handed out later.
-_MARGIN = 0.9
+_MARGIN = 0.8
 # This share of the whole time is never handed out: the last questions may be slow ones.
 _SLACK = 0.04
 _SAMPLES_REMEMBERED = 64
@@ -30,11 +31,12 @@ def effort_ladder(settings: Settings, passages: int) -> list[Effort]:
     return ladder
 
 
-@dataclass(frozen=True)
-class Ticket:
-    stage: str
+@dataclass
+class Step:
+    """One question's way through one stage."""
+
     effort: Effort
-    began: float
+    cost: float = 0.0
 
 
 class Pacer:
@@ -44,51 +46,63 @@ class Pacer:
         passages: int,
         stages: Sequence[str],
         questions: int,
-        now: float,
+        clock: Callable[[], float],
         end: float,
     ) -> None:
-        """`passages` is how many a question has to judge. `end` is on the clock of each `now`."""
+        """`passages` is how many a question has to judge. `end` is a time on `clock`."""
         self._ladder = effort_ladder(settings, passages)
         self._passages = passages
-        self._end = end - _SLACK * (end - now)
+        self._clock = clock
+        self._end = end - _SLACK * (end - clock())
         self._not_begun = Counter(dict.fromkeys(stages, questions))
         # By stage, then by its amount of work: the mean cost, and the samples behind it.
         self._costs: dict[str, dict[int, tuple[float, int]]] = {stage: {} for stage in stages}
-        self._at_work: Counter[tuple[str, Effort]] = Counter()
-        self._shared_clock = self._last_tick = 0.0
+        self._under_way: Counter[tuple[str, Effort]] = Counter()
+        self._calls = 0
+        # What one call that never ended would have been charged by now.
+        self._charge = self._last_tick = 0.0
 
     @property
     def has_measured(self) -> bool:
         return all(self._costs.values())
 
-    def begin(self, stage: str, ceiling: Effort, now: float) -> Ticket:
-        """The most effort, up to `ceiling`, at which all that is left still ends in time."""
-        self._tick(now)
-        # Work under way is half done, on average.
-        owed = sum(self._cost(*work) * count / 2 for work, count in self._at_work.items())
-        budget = _MARGIN * (self._end - now) - owed
+    @contextmanager
+    def step(self, stage: str, ceiling: Effort) -> Iterator[Step]:
+        """With the most effort, up to `ceiling`, at which all that is left still ends in time."""
+        owed = sum(self._cost(*work) * count for work, count in self._under_way.items())
+        budget = _MARGIN * (self._end - self._clock()) - owed
         allowed = self._ladder[self._ladder.index(ceiling) :]
-        effort = next((each for each in allowed if self._total(each) <= budget), allowed[-1])
+        step = Step(next((each for each in allowed if self._total(each) <= budget), allowed[-1]))
         self._not_begun[stage] -= 1
-        self._at_work[stage, effort] += 1
-        return Ticket(stage, effort, self._shared_clock)
+        self._under_way[stage, step.effort] += 1
+        try:
+            yield step
+        finally:
+            self._under_way[stage, step.effort] -= 1
+            costs, amount = self._costs[stage], self._amount(stage, step.effort)
+            mean, samples = costs.get(amount, (0.0, 0))
+            samples = min(samples + 1, _SAMPLES_REMEMBERED)
+            costs[amount] = (mean + (step.cost - mean) / samples, samples)
 
-    def end(self, ticket: Ticket, now: float) -> None:
-        self._tick(now)
-        self._at_work[ticket.stage, ticket.effort] -= 1
-        costs, amount = self._costs[ticket.stage], self._amount(ticket.stage, ticket.effort)
-        mean, samples = costs.get(amount, (0.0, 0))
-        samples = min(samples + 1, _SAMPLES_REMEMBERED)
-        costs[amount] = (mean + (self._shared_clock - ticket.began - mean) / samples, samples)
+    @contextmanager
+    def call(self, step: Step) -> Iterator[None]:
+        """Around each model call or search of the step."""
+        before = self._tick(+1)
+        try:
+            yield
+        finally:
+            step.cost += self._tick(-1) - before
 
     def skip(self, stage: str) -> None:
         """A question that has failed will not come to this stage."""
         self._not_begun[stage] -= 1
 
-    def _tick(self, now: float) -> None:
-        if at_work := self._at_work.total():
-            self._shared_clock += (now - self._last_tick) / at_work
-        self._last_tick = now
+    def _tick(self, change: int) -> float:
+        now = self._clock()
+        if self._calls:
+            self._charge += (now - self._last_tick) / self._calls
+        self._calls, self._last_tick = self._calls + change, now
+        return self._charge
 
     def _total(self, effort: Effort) -> float:
         return sum(self._cost(stage, effort) * count for stage, count in self._not_begun.items())

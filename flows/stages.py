@@ -1,10 +1,10 @@
 """Takes the questions of a shard through one stage, within the run's bounds and deadline."""
 
 import asyncio
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ragenta.flows.display import Meter
@@ -13,7 +13,7 @@ from ragenta.flows.pacing import Pacer
 from ragenta.schemas.errors import RagentaError
 from ragenta.schemas.questions import Hit
 from ragenta.schemas.records import ModelIdentity, StageCost
-from ragenta.schemas.requests import Usage
+from ragenta.schemas.requests import ReplyT, Request, Usage
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.case import Case, Toolkit
 from ragenta.tasks.pipeline import Stage, run_stage, stages
@@ -37,13 +37,22 @@ def questions_at_once(settings: Settings, models: dict[str, ModelIdentity], gpus
     return 256 if gpus else 64
 
 
-@dataclass(frozen=True)
-class _Retriever:
-    tasks: "RaySearch"
+@dataclass
+class _Tools:
+    """The `Models` and the `Retriever` of one question's step."""
+
     asker: Asker
+    tasks: "RaySearch | None"
+    timed: Callable[[], AbstractContextManager[None]] = nullcontext
+
+    async def call(self, request: Request[ReplyT]) -> ReplyT:
+        with self.timed():
+            return await self.asker.call(request)
 
     async def search(self, query: str, top_k: int) -> list[Hit]:
-        return await self.tasks.search(query, top_k, self.asker)
+        assert self.tasks
+        with self.timed():
+            return await self.tasks.search(query, top_k, self.asker)
 
 
 class StageRunner:
@@ -62,24 +71,25 @@ class StageRunner:
         self.stages = stages(settings)
         self._settings, self._pool, self._search, self._meter = settings, pool, search, meter
         self._places, self._cutoff = places, cutoff
+        self._clock = asyncio.get_running_loop().time
         self._gate = Gate(places)
         self._pacer: Pacer | None = None
         if cutoff is not None:
             questions = meter.total - meter.before
             names = [stage.name for stage in self.stages[1:]]
-            self._pacer = Pacer(settings, passages, names, questions, time.monotonic(), cutoff)
+            self._pacer = Pacer(settings, passages, names, questions, self._clock, cutoff)
             # Until the pace is known, only a few questions may take all the time they like.
             self._gate.resize(min(places, max(4, questions // 32)))
 
     @property
     def is_late(self) -> bool:
-        return self._cutoff is not None and time.monotonic() >= self._cutoff
+        return self._cutoff is not None and self._clock() >= self._cutoff
 
     async def run(self, stage: Stage, cases: list[Case], shard: int) -> StageCost:
-        began, before = time.monotonic(), [case.usage for case in cases]
+        began, before = self._clock(), [case.usage for case in cases]
         await together(*(self._advance(stage, case, shard) for case in cases))
         spent = sum((case.usage for case in cases), Usage()), sum(before, Usage())
-        return StageCost(seconds=time.monotonic() - began, usage=_difference(*spent))
+        return StageCost(seconds=self._clock() - began, usage=_difference(*spent))
 
     async def _advance(self, stage: Stage, case: Case, shard: int) -> None:
         is_retrieval = stage is self.stages[0]
@@ -97,16 +107,15 @@ class StageRunner:
     async def _attempt(self, stage: Stage, case: Case, priority: int | None) -> None:
         if self.is_late:
             return record(case, status="failed", error=TOO_LATE)
-        asker = Asker(self._pool)
-        retriever = _Retriever(self._search, asker) if self._search else None
-        toolkit = Toolkit(self._settings, asker, retriever)
+        tools = _Tools(Asker(self._pool), self._search)
+        toolkit = Toolkit(self._settings, tools, tools if self._search else None)
         try:
             async with asyncio.timeout_at(self._cutoff) as limit:
                 if priority is None:
                     # Retrieval runs ahead of the models.
                     return await run_stage(stage, case, toolkit)
                 async with self._gate.enter(priority):
-                    with self._paced(stage, case):
+                    with self._paced(stage, case, tools):
                         await run_stage(stage, case, toolkit)
         except RagentaError:
             raise
@@ -115,21 +124,18 @@ class StageRunner:
             record(case, status="failed", error=TOO_LATE if limit.expired() else describe(error))
         finally:
             # After one of a step's calls has failed, the others are not worth going on with.
-            asker.verdict = "The question's step has ended."
+            tools.asker.verdict = "The question's step has ended."
 
     @contextmanager
-    def _paced(self, stage: Stage, case: Case) -> Iterator[None]:
+    def _paced(self, stage: Stage, case: Case, tools: _Tools) -> Iterator[None]:
         if not self._pacer:
             yield
             return
-        ticket = self._pacer.begin(stage.name, case.effort, time.monotonic())
-        case.effort = ticket.effort
-        try:
+        with self._pacer.step(stage.name, case.effort) as step:
+            case.effort, tools.timed = step.effort, partial(self._pacer.call, step)
             yield
-        finally:
-            self._pacer.end(ticket, time.monotonic())
-            if self._pacer.has_measured:
-                self._gate.resize(self._places)
+        if self._pacer.has_measured:
+            self._gate.resize(self._places)
 
 
 def _difference(after: Usage, before: Usage) -> Usage:

@@ -1,5 +1,6 @@
 """`ragenta run`, the main job."""
 
+import gc
 import shlex
 import signal
 import sys
@@ -50,6 +51,8 @@ def command(
     Example: `ragenta run questions.jsonl --corpus docs/ --out runs/first`
     """
     started = time.monotonic()
+    # At Python's default of 700, the collector keeps walking all that the libraries have loaded.
+    gc.set_threshold(50_000)
     # SIGTERM stops the run as Ctrl-C does. A shell starts background jobs with SIGINT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

@@ -1,69 +1,117 @@
-"""The deadline's policy and the gate, with no cluster and a simulated clock."""
+"""Deadlines and the gate: the real stages on a simulated engine and clock, with no cluster."""
 
 import asyncio
 import random
+import selectors
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from ragenta.flows.display import Meter
 from ragenta.flows.gate import Gate
-from ragenta.flows.pacing import Pacer, effort_ladder
+from ragenta.flows.pacing import effort_ladder
+from ragenta.flows.stages import TOO_LATE, StageRunner
+from ragenta.schemas.inputs import read_questions
+from ragenta.schemas.requests import Generate
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
-from ragenta.tasks.case import Effort
+from ragenta.tasks.case import Case, Effort
+from tests.fakes import FakeEngine
+from tests.faulty import write_questions
 
-RAGENTA = Settings(method="ragenta")
-QUESTIONS, PASSAGES, SHARD = 500, 20, 10
-
-
-def simulate(share, a_passage, writing, following, seed):
-    """Returns the part of the time allowed that was used, and each question's effort."""
-    noise = random.Random(seed)
-    allowed = share * QUESTIONS * (PASSAGES * a_passage + writing + following)
-    pacer = Pacer(RAGENTA, PASSAGES, ["judge", "write"], QUESTIONS, 0, allowed)
-    now, efforts = 0.0, []
-    for _ in range(QUESTIONS // SHARD):
-        shard = [Effort()] * SHARD
-        for stage in ("judge", "write"):
-            tickets = [pacer.begin(stage, effort, now) for effort in shard]
-            shard = [ticket.effort for ticket in tickets]
-            for effort in shard:
-                judged = PASSAGES if effort.judged_passages is None else effort.judged_passages
-                cost = writing + following * effort.follow_ups
-                now += (judged * a_passage if stage == "judge" else cost) * noise.uniform(0.5, 1.5)
-            for ticket in tickets:
-                pacer.end(ticket, now)
-        efforts += shard
-    return now / allowed, efforts
+RAGENTA = Settings(method="ragenta", top_k=8)
+SHARD = 10
 
 
-costs = {
-    "a_passage": st.floats(0.5, 2),
-    "writing": st.floats(0.5, 2),
-    "following": st.floats(0, 20),
-    "seed": st.integers(),
-}
+class SkippingLoop(asyncio.SelectorEventLoop):
+    """Its clock jumps to the next timer."""
+
+    now = 0.0
+
+    def __init__(self):
+        selector = selectors.SelectSelector()
+        selector.select = self._skip
+        super().__init__(selector)
+
+    def _skip(self, seconds):
+        self.now += seconds
+        return []
+
+    def time(self):
+        return self.now
 
 
-@settings(max_examples=25)
-@given(share=st.floats(0.3, 0.9), **costs)
-def test_a_tight_deadline_is_met_and_most_of_it_is_used(share, **costs):
-    used, efforts = simulate(share, **costs)
-    assert 0.8 < used <= 1
-    assert not any(each.follow_ups and each.judged_passages is not None for each in efforts)
+class SimulatedPool:
+    """Serves `batch` calls at once, in the order they came. An answer costs `writing` drafts."""
+
+    def __init__(self, batch, writing):
+        self.engine, self.places = FakeEngine("fake", RAGENTA), asyncio.Semaphore(batch)
+        self.seconds = {"predictor": 1, "judge": 0.3, "writer": writing, "claim_judge": 0.3}
+        self.noise = random.Random(0)
+
+    async def call(self, request, asker):
+        async with self.places:
+            await asyncio.sleep(self.seconds[request.agent] * self.noise.uniform(0.5, 1.5))
+        ask = self.engine.generate if isinstance(request, Generate) else self.engine.score
+        return await ask(request)
 
 
-@settings(max_examples=10)
-@given(share=st.floats(1.5, 100), **costs)
-def test_with_time_enough_nothing_is_given_up(share, **costs):
-    assert set(simulate(share, **costs)[1]) == {Effort()}
+@pytest.fixture(scope="module")
+def questions(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pacing") / "q.jsonl"
+    return list(read_questions(write_questions(path, 500, passages=12, two_parts=True)))
 
 
-def test_follow_ups_go_before_judged_passages():
-    _, efforts = simulate(0.7, a_passage=1, writing=1, following=20, seed=0)
-    assert sum(each.judged_passages is not None for each in efforts) <= 2 * SHARD
-    assert sum(not each.follow_ups for each in efforts) > QUESTIONS / 2
+def simulate(questions, cutoff, batch=8, places=64, writing=2):
+    """The time taken, and the answers."""
+    cases = list(map(Case, questions))
+
+    async def main():
+        meter, pool = Meter(len(cases), before=0), SimulatedPool(batch, writing)
+        runner = StageRunner(RAGENTA, pool, None, meter, places=places, passages=8, cutoff=cutoff)
+
+        async def work(starts):
+            for start in starts:
+                for stage in runner.stages:
+                    await runner.run(stage, cases[start : start + SHARD], start)
+
+        starts = iter(range(0, len(cases), SHARD))
+        await asyncio.gather(*(work(starts) for _ in range(places // SHARD + 3)))
+        return asyncio.get_running_loop().time()
+
+    with asyncio.Runner(loop_factory=SkippingLoop) as runner:
+        return runner.run(main()), [case.answer for case in cases]
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [
+        {"batch": 1, "places": 8},
+        {"batch": 8, "places": 64},
+        {"batch": 128, "places": 256, "writing": 4},
+    ],
+    ids=["cpu", "server", "gpu"],
+)
+def test_500_questions_are_answered_in_a_third_of_the_time(questions, engine):
+    full = simulate(questions, None, **engine)[0]
+    seconds, answers = simulate(questions, full / 3, **engine)
+    assert {answer.status for answer in answers} == {"answered"}
+    assert 0.6 < seconds / (full / 3) < 1
+
+
+def test_nothing_is_given_up_in_time_enough_and_follow_ups_go_first(questions):
+    full, expected = simulate(questions[:100], None, batch=1, places=8)
+    assert simulate(questions[:100], 1.5 * full, batch=1, places=8)[1] == expected
+
+    _, answers = simulate(questions[:100], 0.95 * full, batch=1, places=8)
+    given_up = [answer.gave_up for answer in answers]
+    assert given_up.count(["follow_ups"]) > 20 > given_up.count(["follow_ups", "judged_passages"])
+    assert ["judged_passages"] not in given_up
+
+
+def test_a_hopeless_deadline_still_ends_on_time_with_every_record(questions):
+    seconds, answers = simulate(questions, 60)
+    assert seconds == pytest.approx(60)
+    assert {answer.error for answer in answers} == {None, TOO_LATE}
 
 
 def test_the_ladder_has_only_the_methods_own_steps():

@@ -263,6 +263,25 @@ def test_a_deadline_that_cannot_be_met_still_leaves_a_record_for_each(run, tmp_p
     assert answers[0].status == "answered" and "deadline came before" in answers[6].error
 
 
+def test_a_deadline_gives_up_work_and_a_run_without_one_redoes_just_that(run, tmp_path):
+    questions = write_questions(tmp_path / "q.jsonl", 24, passages=8)
+    slow = {"engine": "tests.faulty:WaitingEngine", "model": "1/0.02", "concurrency": 2}
+    run(questions, tmp_path / "warm", limit=1, **slow)
+
+    hurried = list(run(questions, deadline="8s", **slow).records())
+    assert {answer.status for answer in hurried} == {"answered"}
+    kept = [answer for answer in hurried if not answer.gave_up]
+    assert 0 < len(kept) < 24
+    assert not read_progress(tmp_path / "run").questions_left(obedient(deadline="8s"))
+
+    full = run(questions, **slow)
+    assert not any(answer.gave_up for answer in full.records())
+    # Every call ever made for this run: the first attempt's, and those of the redone questions.
+    redone = [each for each in full.records() if each not in kept]
+    paid = sum(answer.usage.calls for answer in [*hurried, *redone])
+    assert sum(cost.usage.calls for cost in full.manifest.stages.values()) == paid
+
+
 def test_a_model_that_cannot_load_is_refused_and_overwrites_nothing(run, tmp_path):
     questions = write_questions(tmp_path / "q.jsonl", 2)
     before = list(run(questions).records())

@@ -5,6 +5,7 @@ never holds back the short ones that came with it.
 """
 
 import asyncio
+import gc
 import os
 import sys
 from dataclasses import dataclass
@@ -57,6 +58,8 @@ class ModelActor:
 
     async def start(self, launch: Launch) -> RagentaError | None:
         self._has_outcomes = asyncio.Event()
+        # At Python's default of 700, the collector keeps walking all that torch has loaded.
+        gc.set_threshold(50_000)
         adopt_import_path(launch.import_path)
         # Ray has set this to 1, and torch reads it when it is first imported.
         cores = min(get_num_cpus(override_docker_cpu_warning=True), _usable_cores())

@@ -3,6 +3,7 @@
 Each has a new database, so that runs on one machine never share a lock or a migration.
 """
 
+import gc
 import os
 import shutil
 import socket
@@ -62,6 +63,8 @@ def _end_with_parent(folder: str) -> None:
 def _serve(descriptor: int) -> None:
     folder = os.environ["PREFECT_HOME"]
     threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
+    # Its start makes millions of lasting objects, which the collector would keep walking.
+    gc.set_threshold(100_000)
 
     import sqlalchemy
     import uvicorn
