@@ -14,6 +14,8 @@ from ragenta.workers.engines.sequence import Sequence
 
 _ATTENTION_NAME = "ragenta_packed"
 _MOST_CPU_MEMORY = 4 << 30
+# By model and by release of transformers.
+_CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 
 
 def create_runner(model: PreTrainedModel) -> Runner:
@@ -217,10 +219,8 @@ class SerialRunner:
             first = on_device([[self._model.generation_config.decoder_start_token_id]])
             inputs = {"input_ids": new, "decoder_input_ids": first}
         output = self._model(**inputs, **(sequence.memory or {}), use_cache=True)
-        sequence.memory = {name: output[name] for name in _CACHE_NAMES if name in output}
+        name = next(name for name in _CACHE_NAMES if name in output)
+        sequence.memory = {name: output[name]}
         if self._model.config.is_encoder_decoder:
             sequence.memory["encoder_outputs"] = (output.encoder_last_hidden_state,)
         return [output.logits[0, -1]]
-
-
-_CACHE_NAMES = ("cache", "past_key_values", "cache_params")
