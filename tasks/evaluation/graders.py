@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.evaluation.grading import Grader, citation_scores, grade, judged_scores
+from ragenta.tasks.evaluation.judge import Judge
 from ragenta.tasks.evaluation.mauve import FEATURIZER, add_mauve, has_long_answer, require_mauve
 from ragenta.tasks.evaluation.results import Evaluation
 from ragenta.tasks.evaluation.subjects import Subject
@@ -86,11 +88,18 @@ async def _grade_all(
     idle = dict.fromkeys(("retrieve", "rerank", "judge", "write", "verify"), False)
     models = {"verifier": graders.entailment, "model": graders.judge}
     host = await ModelHost.start(settings.model_copy(update=idle | models | {"agent_models": {}}))
-    jobs: list[tuple[str | None, Grader, str]] = [
-        (graders.entailment, citation_scores, "verifier"),
-        (graders.judge, judged_scores, "writer"),
-    ]
     try:
+        jobs: list[tuple[str, Grader, str]] = []
+        if graders.entailment:
+            jobs.append((graders.entailment, partial(citation_scores, models=host), "verifier"))
+        if graders.judge:
+            judge = await Judge.calibrated(host)
+            jobs.append((graders.judge, partial(judged_scores, judge=judge), "writer"))
+            for _, evaluation in scored if judge.confused else ():
+                evaluation.notes.append(
+                    f"Do not trust correctness or faithfulness: {graders.judge} could not tell "
+                    f"plain cases apart when asked {judge.confused[0].text!r}"
+                )
         for subject, evaluation in scored:
             has_text = any(each.passage for one in subject.records() for each in one.passages)
             if not has_text:
@@ -98,13 +107,13 @@ async def _grade_all(
                     "There is no passage text, so citations and faithfulness are not scored."
                 )
             for model, grader, role in jobs:
-                if not model or (grader is citation_scores and not has_text):
+                if role == "verifier" and not has_text:
                     continue
                 if model == _model_of(subject, role):
                     evaluation.notes.append(f"{model} was the run's {role}, and grades itself.")
                 advance = progress(f"{model} grades {subject.location}", len(evaluation.questions))
                 without = () if has_text else ("faithfulness",)
-                await grade(evaluation, subject.records(), grader, host, model, advance, without)
+                await grade(evaluation, subject.records(), grader, model, advance, without)
     finally:
         await host.close()
 

@@ -7,14 +7,15 @@ from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 
 from ragenta.schemas.errors import FatalError, QuestionError
 from ragenta.schemas.records import Answer, Claim, ShownPassage
-from ragenta.schemas.requests import Entail, Message, Models, ScoreYesNo
+from ragenta.schemas.requests import Entail, Models
 from ragenta.schemas.sentences import split_sentences
 from ragenta.schemas.submissions import LIMITS
 from ragenta.tasks.citations import parse_claims
 from ragenta.tasks.evaluation.gold import Gold, find_gold
+from ragenta.tasks.evaluation.judge import ANSWERS, COVERS, RELATES, SUPPORTS, Judge
 from ragenta.tasks.evaluation.results import Evaluation, summarize
 
-Grader = Callable[[Answer, Models], Awaitable[dict[str, float]]]
+Grader = Callable[[Answer], Awaitable[dict[str, float]]]
 
 _QUESTIONS_AT_ONCE = 32
 _DIRECT_WEIGHT = 0.7
@@ -26,7 +27,6 @@ async def grade(
     evaluation: Evaluation,
     answers: Iterable[Answer],
     grader: Grader,
-    models: Models,
     model_name: str,
     advance: Callable[[int], None] = lambda count: None,
     without: Container[str] = (),
@@ -35,7 +35,7 @@ async def grade(
 
     async def grade_one(answer: Answer) -> dict[str, float]:
         try:
-            return await grader(answer, models)
+            return await grader(answer)
         except QuestionError as error:
             # Neither a 0 nor a smaller denominator would be the run's true score.
             raise FatalError(f"{model_name} cannot grade question {answer.id}: {error}") from error
@@ -84,7 +84,7 @@ async def _check_citations(claim: Claim, answer: Answer, models: Models) -> tupl
     return True, len(cited) - (sum(await entails(*rests)) if weak else 0)
 
 
-async def judged_scores(answer: Answer, models: Models) -> dict[str, float]:
+async def judged_scores(answer: Answer, judge: Judge) -> dict[str, float]:
     """Correctness from -1 to 2, where there is a gold answer, and faithfulness from -1 to 1."""
     limits = LIMITS["liverag"]
     claims, room = [], limits.words
@@ -93,33 +93,22 @@ async def judged_scores(answer: Answer, models: Models) -> dict[str, float]:
             claims.append(claim.model_copy(update={"text": " ".join(words)}))
             room -= len(words)
     passages = answer.passages[: limits.sources]
-    supported = await asyncio.gather(*(_is_supported(each, passages, models) for each in claims))
+    supported = await asyncio.gather(*(_is_supported(each, passages, judge) for each in claims))
     scores = {"faithfulness": 2 * _share(supported) - 1}
     if facts := _gold_facts(find_gold(answer.input)):
         said = [claim.text for claim in claims]
-        quality = await _quality(answer.question, said, facts, models) if said else 0
+        quality = await _quality(answer.question, said, facts, judge) if said else 0
         scores["correctness"] = 3 * quality - 1
     return scores
 
 
-async def _quality(question: str, said: list[str], facts: list[str], models: Models) -> float:
+async def _quality(question: str, said: list[str], facts: list[str], judge: Judge) -> float:
     """The harmonic mean of coverage and relatedness."""
-
-    async def ask_each(context: str, statements: list[str], query: str) -> list[bool]:
-        asked = (_ask(context, each, query, models) for each in statements)
-        return await asyncio.gather(*asked)
-
     asked = f"Question: {question}"
     direct, covered, related = await asyncio.gather(
-        ask_each(
-            asked, facts * (len(facts) > 1), "Does the statement directly answer the question?"
-        ),
-        ask_each(
-            f"{asked}\n\nReply: {' '.join(said)}",
-            facts,
-            "Does the reply say what the statement says?",
-        ),
-        ask_each(asked, said, "Is the statement on the question's subject, or an answer to it?"),
+        judge.ask(ANSWERS, asked, facts if len(facts) > 1 else []),
+        judge.ask(COVERS, f"{asked}\n\nReply: {' '.join(said)}", facts),
+        judge.ask(RELATES, asked, said),
     )
     if any(direct) and not all(direct):
         coverage = _DIRECT_WEIGHT * _share([*itertools.compress(covered, direct)])
@@ -141,22 +130,16 @@ def _gold_facts(gold: Gold) -> list[str]:
     return sentences if len(sentences) > 1 else [f"The answer is: {gold.answers[0]}"]
 
 
-async def _is_supported(claim: Claim, passages: Sequence[ShownPassage], models: Models) -> bool:
+async def _is_supported(claim: Claim, passages: Sequence[ShownPassage], judge: Judge) -> bool:
     # Cited passages first: they most often settle it, which spares reading the others.
     numbered = sorted(enumerate(passages, 1), key=lambda each: each[0] not in claim.citations)
     for _, passage in numbered:
         words = _with_title(passage).split()
         for start in range(0, max(len(words) - _WINDOW_WORDS + _WINDOW_STEP, 1), _WINDOW_STEP):
             context = "Passage: " + " ".join(words[start : start + _WINDOW_WORDS])
-            if await _ask(context, claim.text, "Does the passage support the statement?", models):
+            if any(await judge.ask(SUPPORTS, context, [claim.text])):
                 return True
     return False
-
-
-async def _ask(context: str, statement: str, query: str, models: Models) -> bool:
-    prompt = f"{context}\n\nStatement: {statement}\n\n{query} Reply Yes or No."
-    score = await models.call(ScoreYesNo("judge", (Message("user", prompt),), prefix_key=context))
-    return score.value > 0
 
 
 def _claims(answer: Answer) -> list[Claim]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ragenta.tasks.evaluation.comparison import Comparison, Difference, headline_metric
+from ragenta.tasks.evaluation.comparison import MIN_CHANGED, Comparison, Difference, headline_metric
 from ragenta.tasks.evaluation.intervals import Estimate
 from ragenta.tasks.evaluation.results import Scored
 
@@ -77,6 +77,8 @@ def _conclusion(difference: Difference) -> str:
     won, lost = len(difference.won), len(difference.lost)
     counts = f"{won} won, {lost} lost, {difference.change.n - won - lost} unchanged"
     if difference.within_noise:
+        if 0 < won + lost < MIN_CHANGED:
+            counts += f". Fewer than {MIN_CHANGED} changes can always be chance"
         return f"On {difference.metric} the difference is within noise: {counts}."
     return f"On {difference.metric} this run is {difference.verdict}, beyond noise: {counts}."
 

@@ -9,7 +9,6 @@ import pytest
 from benchmarks import main_rag
 from ragenta.flows import sweep
 from ragenta.flows.run import run_questions
-from ragenta.flows.session import Session
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.schemas.submissions import LIMITS
@@ -22,17 +21,13 @@ ROOT = Path(__file__).parents[2]
 FAKES = {name.removeprefix("RAGENTA_").lower(): value for name, value in FAKE_FLAGS.items()}
 
 
-@pytest.fixture(scope="module")
-def session(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(ROOT))
-        patch.setenv("RAGENTA_CACHE", str(tmp_path_factory.mktemp("results")))
-        for name, value in FAKE_FLAGS.items():
-            patch.setenv(name, value)
-        with Session(load_settings()) as shared:
-            for module in (sweep, main_rag):
-                patch.setattr(module, "Session", lambda settings: nullcontext(shared))
-            yield shared
+@pytest.fixture
+def session(shared_session, monkeypatch):
+    for name, value in (FAKE_FLAGS | {"RAGENTA_CACHE": "off"}).items():
+        monkeypatch.setenv(name, value)
+    for module in (sweep, main_rag):
+        monkeypatch.setattr(module, "Session", lambda settings: nullcontext(shared_session))
+    return shared_session
 
 
 @pytest.fixture
@@ -85,7 +80,7 @@ def test_a_competitions_questions_become_a_valid_submission(
 
 @pytest.mark.cluster
 def test_a_sweep_compares_its_runs_and_judges_each_passage_once(session, cli, given):  # noqa: F811
-    vary = ("--vary", "n=0,2", "--method", "main-rag")
+    vary = ("--vary", "n=0,2", "--method", "main-rag", "--cache", Path.cwd() / "cache")
     status, out, _ = cli("sweep", given, *vary, "--out", "grid", "--json")
     found = json.loads(out)["n=2"]
     assert status == 0

@@ -10,6 +10,7 @@ from ragenta.schemas.records import Answer, ShownPassage
 from ragenta.schemas.requests import Entail, YesNoScore
 from ragenta.tasks.evaluation import evaluate
 from ragenta.tasks.evaluation.grading import citation_scores, grade, judged_scores
+from ragenta.tasks.evaluation.judge import QUERIES, SUPPORTS, Judge
 
 
 def names(text):
@@ -35,7 +36,7 @@ class Literal:
 def scores(grader, text, passages=(), status="answered", **gold):
     shown = [ShownPassage(passage=each, doc_IDs=["d"]) for each in passages]
     answer = Answer(id=0, question="Q?", status=status, answer=text, passages=shown, input=gold)
-    return asyncio.run(grader(answer, Literal()))
+    return asyncio.run(grader(answer, Judge(Literal()) if grader is judged_scores else Literal()))
 
 
 @pytest.mark.parametrize(
@@ -86,10 +87,31 @@ def test_only_300_words_and_10_passages_are_judged_but_all_of_a_long_passage():
         assert scores(judged_scores, "See D1.", ["word " * length + "D1"])["faithfulness"] == 1
 
 
+@pytest.mark.parametrize(
+    ("yes", "no", "threshold", "confused"), [(9, -1, 0, 0), (-1, -7, -4, 0), (2, 2, 0, 4)]
+)
+def test_a_judge_that_leans_to_no_is_calibrated_on_plain_cases(yes, no, threshold, confused):
+    plain_yes = tuple(
+        f"{context}\n\nStatement: {statement}\n\n{query.text}"
+        for query in QUERIES
+        for context, statement in query.yes
+    )
+
+    class Leaning:
+        async def call(self, request):
+            return YesNoScore(yes if request.messages[0].content.startswith(plain_yes) else no)
+
+    judge = asyncio.run(Judge.calibrated(Leaning()))
+    assert (judge.thresholds.get(SUPPORTS, 0), len(judge.confused)) == (threshold, confused)
+    context, statement = SUPPORTS.yes[0]
+    verdicts = asyncio.run(judge.ask(SUPPORTS, context, [statement, "Other."]))
+    assert verdicts == [True, bool(confused)]
+
+
 def test_a_question_that_cannot_be_graded_gives_no_number():
-    async def refuse(answer, models):
+    async def refuse(answer):
         raise PromptTooLongError("Too long.")
 
     answers = [Answer(id="q7", question="Q?", status="answered", answer="Text.")]
     with pytest.raises(FatalError, match="tiny cannot grade question q7: Too long"):
-        asyncio.run(grade(evaluate(answers), answers, refuse, Literal(), "tiny"))
+        asyncio.run(grade(evaluate(answers), answers, refuse, "tiny"))
