@@ -35,7 +35,7 @@ class _Flight:
 
 
 class ModelHost:
-    """Implements `Models`. Use it from one event loop at a time."""
+    """Implements `Models`. Use it from the event loop that started it."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
