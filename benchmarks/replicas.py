@@ -41,7 +41,7 @@ def working_seconds(manifest: Manifest) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--questions", type=int, default=400)
+    parser.add_argument("--questions", type=int, default=600)
     count = parser.parse_args().questions
     rows, alone = [], None
     with tempfile.TemporaryDirectory() as folder, Session(waiting(replicas=1)) as session:

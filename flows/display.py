@@ -11,6 +11,8 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
+# Indexing draws a bar of its own.
+INDEXING = "Preparing the index"
 _SECONDS_BETWEEN_LINES = 30
 
 
@@ -65,24 +67,23 @@ def showing(meter: Meter) -> Iterator[None]:
     def refresh() -> None:
         activity, next_line = None, 0.0
         while not ended.wait(0.2):
-            if is_live:
+            if is_live and meter.activity != INDEXING:
                 bar.update(row, completed=meter.share, description=meter.describe())
+                bar.start()
             elif meter.activity != activity or (meter.began and time.monotonic() > next_line):
                 activity, next_line = meter.activity, time.monotonic() + _SECONDS_BETWEEN_LINES
+                bar.live.stop()
                 console.print(meter.describe())
 
     refresher = threading.Thread(target=refresh, daemon=True)
     refresher.start()
-    if is_live:
-        bar.start()
     try:
         with _notices_on(console):
             yield
     finally:
         ended.set()
         refresher.join()
-        if is_live:
-            bar.stop()
+        bar.live.stop()
 
 
 @contextmanager

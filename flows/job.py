@@ -13,7 +13,7 @@ import ray
 
 from ragenta import __version__
 from ragenta.flows.attempt import Attempt, searches
-from ragenta.flows.display import Meter
+from ragenta.flows.display import INDEXING, Meter
 from ragenta.flows.search import RaySearch
 from ragenta.flows.session import Session
 from ragenta.flows.spool import Spool
@@ -88,7 +88,7 @@ class Job:
             async with asyncio.timeout_at(self._attempt.cutoff):
                 await pool.pick()
                 if searches(self._settings):
-                    self._meter.activity = "Preparing the index"
+                    self._meter.activity = INDEXING
                     await as_task("index", index)
                 return await pool.identities()
         return {}

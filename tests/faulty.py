@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ragenta.schemas.errors import QuestionError, TransientError
 from ragenta.workers.engines import EngineDeadError
-from tests.fakes import FakeEngine
+from tests.fakes import FakeEmbedder, FakeEngine
 
 
 def write_questions(path, count, passages=3, notes=None, two_parts=False):
@@ -42,6 +42,9 @@ class _Hooked(FakeEngine):
 class ObedientEngine(_Hooked):
     """Does what a word in the prompt says. `WORD:PATH` holds only while that file exists."""
 
+    async def start(self):
+        self.identity.dtype = f"{os.environ.get('OMP_NUM_THREADS')} threads"
+
     async def before(self, prompt):
         found = re.search(r"\b(CRASH|DIE|HANG|REFUSE|BUG|OUTAGE|LEAK)\b(?::(\S+\w))?", prompt)
         if not found or (found[2] and not Path(found[2]).exists()):
@@ -57,6 +60,18 @@ class ObedientEngine(_Hooked):
             "OUTAGE": TransientError("The server is down."),
             "LEAK": ValueError(f"bad key {os.environ.get('OPENAI_API_KEY')}"),
         }[found[1]]
+
+
+class FragileEmbedder(FakeEmbedder):
+    """The word SHATTER ends its process. `DOWN:PATH` is an outage while that file exists."""
+
+    def run(self, requests):
+        text = " ".join(text for request in requests for text in request.texts)
+        if "SHATTER" in text:
+            os._exit(1)
+        if (down := re.search(r"DOWN:(\S+)", text)) and Path(down[1]).exists():
+            raise TransientError("The service is down.")
+        return super().run(requests)
 
 
 class WaitingEngine(_Hooked):

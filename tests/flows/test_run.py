@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import os
 import threading
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import polars as pl
 import pytest
+import ray
 from typer.testing import CliRunner
 
 from ragenta.cli import app
@@ -76,6 +79,8 @@ def test_a_record_for_each_question_in_order_and_all_of_it_in_prefect(run, tmp_p
     assert manifest.counts == {"questions": 23, "answered": 23, "abstained": 0, "failed": 0}
     assert manifest.usage.calls == sum(cost.usage.calls for cost in manifest.stages.values()) > 0
     assert manifest.models["writer"].name == "fake" and 0 < manifest.engine_busy <= 1
+    cores = os.environ.get("OMP_NUM_THREADS") or int(ray.cluster_resources()["CPU"])
+    assert manifest.models["writer"].dtype == f"{cores} threads"
 
     flow_run, artifacts, tasks = prefect_records(tmp_path / "run")
     assert flow_run.state.is_completed()
@@ -198,8 +203,6 @@ def test_s3_in_and_out_through_an_outage(run, minio, bucket, tmp_path):
 
 @pytest.fixture
 def command(shared_session, monkeypatch, tmp_path):
-    from contextlib import nullcontext
-
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("ragenta.flows.run.Session", lambda _: nullcontext(shared_session))
     monkeypatch.setattr("signal.signal", lambda *_: None)
@@ -232,6 +235,18 @@ def test_a_question_that_kills_the_engine_fails_alone(run, tmp_path):
     errors = {answer.id: answer.error for answer in answers if answer.status != "answered"}
     assert list(errors) == [2, 7]
     assert "process or node died" in errors[2] and "core has stopped" in errors[7]
+
+
+def test_searches_stop_at_an_outage_and_a_query_that_kills_the_embedder_fails_alone(run, tmp_path):
+    (switch := tmp_path / "switch").touch()
+    notes = {0: f"DOWN:{switch}", 3: "SHATTER"}
+    source = {"corpus": str(EXAMPLES / "docs"), "embedder": "tests.faulty:FragileEmbedder"}
+    options = source | {"method": "retrieve", "outage_limit": "1s"}
+    questions = write_questions(tmp_path / "q.jsonl", 6, notes=notes)
+    with pytest.raises(FatalError, match="The service is down"):
+        run(questions, limit=3, **options)
+    switch.unlink()
+    assert statuses(run(questions, **options)) == ["answered"] * 3 + ["failed"] + ["answered"] * 2
 
 
 def test_a_hung_call_times_out_and_a_long_outage_stops_the_run_resumably(run, tmp_path):

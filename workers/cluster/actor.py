@@ -8,6 +8,7 @@ import asyncio
 import gc
 import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,8 @@ class Launch:
     threads: str | None
     # The driver's, so that a plugin that it can import is found here too.
     import_path: list[str]
+    # Also the driver's: a model or the cache may be given as a relative path.
+    working_folder: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class ModelActor:
         # At Python's default of 700, the collector keeps walking all that torch has loaded.
         gc.set_threshold(50_000)
         adopt_import_path(launch.import_path)
+        with suppress(OSError):
+            os.chdir(launch.working_folder)
         # Ray has set this to 1, and torch reads it when it is first imported.
         cores = min(get_num_cpus(override_docker_cpu_warning=True), _usable_cores())
         os.environ["OMP_NUM_THREADS"] = launch.threads or str(max(1, cores // launch.neighbours))

@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from unittest import mock
@@ -68,6 +69,8 @@ def _start_private() -> None:
     # Not under TMPDIR: Ray puts sockets here, and their paths may hold about 100 characters.
     folder = tempfile.mkdtemp(prefix="ragenta-", dir=os.environ.get("RAY_TMPDIR", "/tmp"))
     _use_new_token()
+    # Ray forks only to start other programs, which never touch an index that is open here.
+    warnings.filterwarnings("ignore", "lancedb fork support", RuntimeWarning)
     try:
         with loopback_nodes():
             ray.init(

@@ -5,6 +5,7 @@ import itertools
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -28,7 +29,11 @@ class RayReplica:
     def __init__(self, settings: Settings, placement: Placement) -> None:
         self._settings = settings
         self._launch = Launch(
-            settings, placement.neighbours, os.environ.get("OMP_NUM_THREADS"), driver_import_path()
+            settings,
+            placement.neighbours,
+            os.environ.get("OMP_NUM_THREADS"),
+            driver_import_path(),
+            str(Path.cwd()),
         )
         self.actor = ModelActor.options(  # type: ignore[attr-defined]
             # Next to nothing, so that search tasks still get a core; but not none, which
