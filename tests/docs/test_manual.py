@@ -21,6 +21,11 @@ from ragenta.workers.cluster.prefect_server import temporary_server
 from tests.docs.pages import PAGES, ROOT, blocks, inline_commands, prose, refused_calls
 from tests.fakes import FAKE_FLAGS
 
+# These would act outside the test's folder, or never end.
+NEEDS_MORE = re.compile(
+    r"\w+://|--ray-address|\b(?:docker|kubectl|prefect|uv|pip|git|make|ragenta serve)\s"
+)
+
 
 def each_page(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
@@ -39,6 +44,8 @@ def prefect_url():
 @pytest.mark.cluster
 @each_page([page for page in PAGES if blocks(read(page), "sh")])
 def test_commands_run(page, prefect_url, tmp_path):
+    script = "\n".join(blocks(read(page), "sh"))
+    assert not NEEDS_MORE.findall(script), "Such commands belong in a `bash` block."
     folder, modules, log = tmp_path / "work", tmp_path / "modules", tmp_path / "log"
     shutil.copytree(ROOT / "examples", folder / "examples")
     (modules / "tests").mkdir(parents=True)
@@ -54,7 +61,7 @@ def test_commands_run(page, prefect_url, tmp_path):
     }
     with log.open("w") as output:
         shell = subprocess.Popen(
-            ["bash", "-euxc", "\n".join(blocks(read(page), "sh"))],
+            ["bash", "-euxc", script],
             cwd=folder,
             env=os.environ | FAKE_FLAGS | variables,
             stdin=subprocess.DEVNULL,
