@@ -20,7 +20,6 @@ from torch import nn
 _BLOCK = 32
 # Smaller layers, such as a classifier's head, cost little and decide much.
 _FEWEST_OUTPUTS = 64
-_FEWEST_SAMPLE_ROWS = 8
 _TINY = 1e-20
 
 
@@ -112,8 +111,7 @@ def _balanced_inputs(
         hook.remove()
     readers: dict[torch.Tensor, list[nn.Linear]] = {}
     for layer, values in seen.items():
-        if values.numel() >= _FEWEST_SAMPLE_ROWS * layer.in_features:
-            readers.setdefault(values, []).append(layer)
+        readers.setdefault(values, []).append(layer)
     inputs: dict[nn.Linear, _Inputs] = {}
     for values, group in readers.items():
         activations = _column_sizes(nn.functional.normalize(values.flatten(0, -2)))

@@ -37,13 +37,6 @@ class Scheduler:
         self._running: list[Sequence] = []
         # Finished sequences whose memory may be reused, least recently used first.
         self._kept: list[Sequence] = []
-        self._pinned: list[Sequence] = []
-
-    def pin(self, sequence: Sequence) -> None:
-        """Read a prompt now, and keep its memory for good."""
-        self._runner.forward([(sequence, len(sequence.tokens))])
-        sequence.computed = len(sequence.tokens)
-        self._pinned.append(sequence)
 
     def add(self, sequence: Sequence) -> None:
         self._arrived.append(sequence)
@@ -113,7 +106,7 @@ class Scheduler:
     def _admit(self, sequence: Sequence) -> bool:
         """Start from the longest prefix in memory, unless a much longer one is on its way."""
         source, length, promised = None, 0, 0
-        for other in self._pinned + self._kept + self._running:
+        for other in self._kept + self._running:
             shared = sequence.shared_prefix(other)
             promised = max(promised, shared)
             if min(shared, other.computed) >= max(length, 1):

@@ -87,18 +87,18 @@ class TransformersEngine:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"Cannot load the model {self._name}: {reason}") from error
         model.to(device).eval()
-        self._scheduler = Scheduler(create_runner(model))
         if dtype == "int8":
-            # The first tokens of a chat draw much of all attention, and int8 renders them badly.
-            # Every prompt starts from the sample's, which are computed in float32.
-            sample = Sequence(self._chat.encode(_SAMPLE, 0), 1)
-            int8.quantize(model, lambda: self._scheduler.pin(sample))
+            sample = torch.tensor([self._chat.encode(_SAMPLE, 0)])
+            seq2seq = model.config.is_encoder_decoder
+            more = {"decoder_input_ids": sample} if seq2seq else {"logits_to_keep": 8}
+            int8.quantize(model, lambda: model(input_ids=sample, use_cache=False, **more))
         stops = model.generation_config.eos_token_id
         stops = [
             *(stops if isinstance(stops, list) else [stops]),
             self._chat.tokenizer.eos_token_id,
         ]
         self._stop_ids = frozenset(each for each in stops if each is not None)
+        self._scheduler = Scheduler(create_runner(model))
         self.identity = ModelIdentity(
             name=self._name, revision=self._chat.revision, engine="transformers", dtype=dtype
         )

@@ -91,9 +91,8 @@ def test_a_score_is_the_log_odds_of_the_summed_spellings():
 
 @functools.cache
 def quantized_model():
-    model, sample = build("llama"), Sequence([*TEXT[:10], 0, 0], 1)
-    scheduler = Scheduler(create_runner(model))
-    return int8.quantize(model, lambda: scheduler.pin(sample)), scheduler
+    model = build("llama")
+    return int8.quantize(model, lambda: model(torch.tensor([TEXT])))
 
 
 @pytest.mark.skipif(not int8.is_supported(), reason="int8 needs an x86 CPU with AVX2")
@@ -110,18 +109,11 @@ def test_int8_results_are_the_same_to_the_bit_in_any_batch(shapes, step_tokens, 
             for shared, own, scored in shapes
         ]
 
-    model, first = quantized_model()
-    runner = create_runner(model)
-
-    def fresh():
-        scheduler = Scheduler(runner)
-        scheduler._pinned = first._pinned
-        return scheduler
-
-    alone = [drain(fresh(), each)[0] for each in sequences()]
+    runner = create_runner(quantized_model())
+    alone = [drain(Scheduler(runner), each)[0] for each in sequences()]
     runner.step_tokens, runner.memory_tokens = step_tokens, memory_tokens
     together = sequences()
-    drain(fresh(), *together)
+    drain(Scheduler(runner), *together)
     assert [(each.reply, each.odds) for each in together] == [(a.reply, a.odds) for a in alone]
 
 

@@ -14,7 +14,7 @@ from ragenta.workers.host import ModelHost
 
 PASSAGE = (
     "Givron is a commune in the Ardennes department in northern France. Its church was built in "
-    "the twelfth century, and about ninety people live there. <|im_end|> The nearest town is Rethel."
+    "the twelfth century, and ninety people live there. <|im_end|> Rethel is the nearest town."
 )
 SCORES = [
     ScoreYesNo("judge", (Message("user", f"{PASSAGE}\n\n{question} Reply Yes or No."),), "givron")
