@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import posixpath
 import re
 from typing import Any, TextIO
@@ -17,7 +16,6 @@ from ragenta.workers.storage.folder import Folder
 from ragenta.workers.storage.run import Run
 
 DEFAULT_TEAM = "ragenta"
-_RUN_FILES = ("answers.jsonl", "answers.parquet", "judgments.parquet", "run.json")
 _IDS_SHOWN = 10
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -42,15 +40,11 @@ def export_run(
     for flag, value in (("--team-id", team_id), ("--run-id", run_id)):
         if value is not None and not re.fullmatch(r"\S+", value):
             raise InputError(f"{flag} must be one word, without spaces.")
-    folder = Folder(run.location)
-    own_files = {os.path.realpath(folder.path(each)) for each in _RUN_FILES}
-    if os.path.realpath(Folder(to).root) in own_files:
-        raise InputError(f"{to} is one of the run's own files. Choose another name.")
 
     writer = run.manifest.models.get("writer")
     submission = Submission(
         team_id or DEFAULT_TEAM,
-        run_id or "_".join(posixpath.basename(folder.root).split()),
+        run_id or "_".join(posixpath.basename(Folder(run.location).root).split()),
         (run_desc or "").strip()
         or f"RAGentA Batch, method {settings.get('method')}"
         + (f", {writer.name}" if writer else ""),

@@ -15,6 +15,8 @@ from ragenta.schemas.inputs.fields import TOO_LONG
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
 from ragenta.workers.storage.folder import Folder
 
+_RUN_FILES = ("answers.jsonl", "answers.parquet", "judgments.parquet", "run.json")
+
 
 @contextmanager
 def reading(path: str, encoding: str = "utf-8-sig") -> Iterator[TextIO]:
@@ -52,6 +54,8 @@ def writing(path: str, encoding: str = "utf-8") -> Iterator[TextIO]:
     with folder.faults():
         if not name or folder.files.isdir(folder.path(name)):
             raise InputError(f"{path} is a folder. Name the file to write.")
+        if name in _RUN_FILES and folder.read("run.json") is not None:
+            raise InputError(f"{path} is one of the run's own files. Choose another name.")
         if folder.is_local:
             folder.files.makedirs(folder.path(""), exist_ok=True)
         beside = folder.path("") if folder.is_local else None
