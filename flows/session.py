@@ -152,7 +152,8 @@ async def _send_last_events(seconds: float) -> None:
     """If the server is gone, Prefect would try each event for minutes as the process exits."""
     from prefect.events.worker import EventsWorker
 
-    senders = [worker._task for worker in list(EventsWorker._instances.values()) if worker._task]
+    workers = list(EventsWorker._instances.values())  # type: ignore[misc]
+    senders = [worker._task for worker in workers if worker._task]
     await EventsWorker.drain_all(timeout=seconds)  # type: ignore[misc]
     for sender in senders:
         sender.get_loop().call_soon_threadsafe(sender.cancel)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from prefect import Task, flow
 from prefect.artifacts import (
@@ -42,8 +42,9 @@ async def as_flow(work: Work, questions: str, out: str, method: str) -> None:
     flow_run = asyncio.create_task(answer_questions(questions, out, method))
     # Marks its error as seen: it is the one in `outcome`, or Prefect's own.
     flow_run.add_done_callback(lambda done: done.cancelled() or done.exception())
+    either: list[asyncio.Future[Any]] = [outcome, flow_run]
     try:
-        await asyncio.wait([outcome, flow_run], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
     except asyncio.CancelledError:
         flow_run.cancel()
         raise

@@ -87,7 +87,7 @@ def _start_private() -> None:
 def _use_new_token() -> None:
     """Keeps this machine's other users out. Ray would save a token in the home folder."""
     if "RAY_AUTH_TOKEN" not in os.environ:
-        loader = ray._raylet.AuthenticationTokenLoader.instance()  # type: ignore[attr-defined]
+        loader = ray._raylet.AuthenticationTokenLoader.instance()
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
         loader.reset_cache()
         _cleanup.callback(loader.reset_cache)
