@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ragenta.schemas.questions import Hit, Passage, Question
 from ragenta.schemas.records import Answer, Judgment, OptionalWork
-from ragenta.schemas.requests import Models, Span, Usage, YesNoScore
+from ragenta.schemas.requests import Models, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
 
 
@@ -32,13 +32,23 @@ class Effort:
     judged_passages: int | None = None
 
 
+@dataclass(frozen=True)
+class Reading:
+    """Where the extractive reader finds the answer in a passage."""
+
+    answer: str
+    sentence: str
+    # The log odds that the passage answers the question at all.
+    score: float
+
+
 @dataclass
 class Candidate:
     """A retrieved passage, and what each step found out about it."""
 
     hit: Hit
     rerank_score: float | None = None
-    span: Span | None = None
+    reading: Reading | None = None
     draft: str | None = None
     judge_score: YesNoScore | None = None
     # What the threshold is applied to.

@@ -67,6 +67,16 @@ def render_claims(claims: Iterable[Claim]) -> str:
     return text.strip()
 
 
+def within_words(claims: list[Claim], max_words: int) -> list[Claim]:
+    """Whole sentences, and at least one."""
+    words = 0
+    for count, claim in enumerate(claims):
+        words += len(claim.text.split())
+        if words > max_words and count:
+            return claims[:count]
+    return claims
+
+
 def _lift_marks(line: str, passage_count: int) -> tuple[str, list[tuple[int, list[int]]]]:
     """The line without its marks, and where in it each group of marks stood."""
     plain, marks, position = "", [], 0

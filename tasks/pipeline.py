@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 
 from ragenta.schemas.errors import QuestionError
 from ragenta.schemas.questions import Question
-from ragenta.schemas.records import Claim, FollowUp, Part
+from ragenta.schemas.records import FollowUp, Part
 from ragenta.schemas.requests import Generation, Models, ReplyT, Request, YesNoScore
 from ragenta.schemas.settings import Settings
-from ragenta.tasks.agents.claim_judge import split_question
+from ragenta.tasks.agents.sub_questions import split_question
 from ragenta.tasks.case import Case, Toolkit
-from ragenta.tasks.citations import render_claims
+from ragenta.tasks.citations import render_claims, strip_marks, within_words
 from ragenta.tasks.follow_ups import cover_parts
 from ragenta.tasks.recording import record
 from ragenta.tasks.rounds import open_round, write_round
 from ragenta.tasks.selection import select_passages
+from ragenta.tasks.verification.checked_parts import answer_parts
 
 ABSTENTION = "The documents do not answer this question."
 
@@ -50,12 +51,22 @@ async def answer_question(question: Question, toolkit: Toolkit) -> Case:
 
 
 async def _retrieve(case: Case, toolkit: Toolkit) -> None:
+    case.parts = [case.question.text]
     round_ = await open_round(case, case.question, toolkit)
     round_.kept = list(round_.candidates)
 
 
 async def _judge(case: Case, toolkit: Toolkit) -> None:
-    await select_passages(case, case.rounds[0], toolkit)
+    settings, round_ = toolkit.settings, case.rounds[0]
+    if settings.verify and settings.check_claims and settings.follow_up_rounds:
+        # A small model answers one thing at a time far better, so the parts are taken apart first.
+        parts = await split_question(case.question, toolkit.models)
+        if case.effort.follow_ups:
+            case.parts = parts
+            round_.question = replace(case.question, text=parts[0])
+        elif len(parts) > 1:
+            case.gave_up.add("follow_ups")
+    await select_passages(case, round_, toolkit)
 
 
 async def _list_hits(case: Case, toolkit: Toolkit) -> None:
@@ -63,34 +74,32 @@ async def _list_hits(case: Case, toolkit: Toolkit) -> None:
 
 
 async def _write(case: Case, toolkit: Toolkit) -> None:
-    writing = await write_round(case.rounds[0], toolkit)
+    settings = toolkit.settings
     parts: list[Part] = []
     follow_ups: list[FollowUp] = []
-    if toolkit.settings.check_claims:
-        case.parts = await split_question(case.question, toolkit.models)
-        parts, follow_ups = await cover_parts(case, writing, toolkit)
-    claims = _within_words(writing.claims, toolkit.settings.max_words)
+    if settings.verify:
+        writing, parts, follow_ups = await answer_parts(case, toolkit)
+    else:
+        writing = await write_round(case.rounds[0], toolkit)
+        if settings.check_claims:
+            case.parts = await split_question(case.question, toolkit.models)
+            parts, follow_ups = await cover_parts(case, writing, toolkit)
+    claims = within_words(writing.claims, settings.max_words)
+    text = render_claims(claims)
+    if text and settings.verify and settings.abstain:
+        gaps = [strip_marks(part.question) for part in parts if part.coverage == "not"]
+        text += "".join(f" The documents do not answer “{gap}”" for gap in gaps)
     record(
         case,
         writing.passages,
         status="answered" if claims else "abstained",
-        answer=render_claims(claims) or ABSTENTION,
+        answer=text or ABSTENTION,
         choice=writing.choice,
         final_prompt=writing.prompt,
         claims=claims,
         parts=parts,
         follow_ups=follow_ups,
     )
-
-
-def _within_words(claims: list[Claim], max_words: int) -> list[Claim]:
-    """Whole sentences, and at least one."""
-    words = 0
-    for count, claim in enumerate(claims):
-        words += len(claim.text.split())
-        if words > max_words and count:
-            return claims[:count]
-    return claims
 
 
 @dataclass(frozen=True)

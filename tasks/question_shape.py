@@ -18,14 +18,32 @@ _NEXT_QUESTION = re.compile(
 _REFERS_BACK = re.compile(
     r"\b(?:it(?!')|its|he|she|his|her|him|they|their|them|this|these|those|there)\b", re.IGNORECASE
 )
-_LONG_QUESTION_WORDS = 30
+_PREMISE = re.compile(r"^(?:I'm|I’m|I am|I have|I've|I want|I need|As an?)\b", re.IGNORECASE)
+_GRAMMAR = re.compile(
+    rf"\b(?:{_ASKS}|(?:the|an?|of|in|on|is|was|are|were|do|does|did)\b)", re.IGNORECASE
+)
+# Names a thing only by describing it: "the mayor of the town where …", "… the author of …'s …".
+_DESCRIBES = re.compile(
+    r"\bthe (?:\w+ ){1,3}(?:(?:in|to|of|for) )?(?:that|which|where|who|whose)\b"
+    r"|\bof the \w+ of\b|'s \w+'s\b|\bthe (?:\w+ ){1,2}of .*'s\b",
+    re.IGNORECASE,
+)
+_LONG_QUESTION_WORDS = 40
+_KEYWORD_QUERY_WORDS = 5
 
 
 def needs_explanation(question: str, settings: Settings) -> bool:
     """Paragraphs, rather than a sentence that states a fact."""
     if settings.length != "auto":
         return settings.length == "long"
-    return len(question.split()) > _LONG_QUESTION_WORDS or bool(_EXPLANATION.search(question))
+    words = len(question.split())
+    is_topic = words >= _KEYWORD_QUERY_WORDS and not _GRAMMAR.search(question)
+    asks_for_one = _EXPLANATION.search(question) or _PREMISE.search(question)
+    return words > _LONG_QUESTION_WORDS or is_topic or bool(asks_for_one)
+
+
+def may_have_hops(question: str) -> bool:
+    return bool(_DESCRIBES.search(question))
 
 
 def clauses(question: str) -> list[str]:

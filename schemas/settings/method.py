@@ -27,6 +27,7 @@ class MethodSettings(SettingsGroup):
     )
     retrieve: bool = Field(True, description="Use passages.")
     rerank: bool = Field(True, description="Rerank passages with a cross-encoder.")
+    read: bool = Field(True, description="Find facts in reranked passages with the reader.")
     judge: bool = Field(True, description="Draft, judge and threshold the passages.")
     write: bool = Field(True, description="Write an answer.")
     cite: bool = Field(True, description="Ask for citations.")
@@ -41,6 +42,12 @@ class MethodSettings(SettingsGroup):
     reranker: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", description="A cross-encoder.")
     reader: str = Field("deepset/roberta-base-squad2", description="An extractive reader.")
     verifier: str = Field("google/flan-t5-base", description="An NLI classifier or a Flan-T5.")
+    shortlist: int = Field(
+        3, ge=1, le=1000, description="Reranked passages read for a fact; twice as many for prose."
+    )
+    min_confidence: float = Field(
+        0.5, ge=-100, le=100, description="Abstain below this, in the reranker's logits."
+    )
     min_support: float = Field(0.5, gt=0, lt=1, description="The support that a sentence needs.")
 
     @model_validator(mode="before")

@@ -2,11 +2,15 @@
 
 from ragenta.schemas.questions import Passage, Question
 from ragenta.schemas.requests import Generate, Generation, Models
-from ragenta.tasks.agents.prompting import about_passage, within_context
+from ragenta.tasks.agents.prompting import about_passage, as_text, within_context
 from ragenta.tasks.citations import strip_marks
 
 _TASK = "Answer from the passage in one sentence."
 _MAX_TOKENS = 48
+
+
+def draft_prompt(question: Question, passage: Passage) -> str:
+    return as_text(about_passage(question, passage, _TASK)[0])
 
 
 async def draft_answer(question: Question, passage: Passage, models: Models) -> str:

@@ -21,6 +21,10 @@ SOURCE_SYSTEM = Message(
 )
 
 
+def as_text(messages: Sequence[Message]) -> str:
+    return "\n\n".join(message.content for message in messages)
+
+
 def show_question(question: Question) -> str:
     choices = "".join(f"\n{choice.label}. {choice.text}" for choice in question.choices)
     return f"Question: {question.text}{choices}"

@@ -12,6 +12,7 @@ from ragenta.schemas.settings import Settings
 from ragenta.tasks.agents.choices import parse_choice
 from ragenta.tasks.agents.prompting import (
     SOURCE_SYSTEM,
+    as_text,
     show_passage,
     show_question,
     within_context,
@@ -43,7 +44,7 @@ class Writing:
         return len(self.passages)
 
     def merge(self, other: "Writing") -> list[Claim]:
-        """Take over the other's passages and new claims, under this numbering. Returns the claims."""
+        """Take over the other's passages and new claims, renumbered. Returns those claims."""
         numbers = [self.number(passage) for passage in other.passages]
         said = {claim.text for claim in self.claims}
         added = [
@@ -67,7 +68,7 @@ async def write_answer(
 
     reply, fitting = await within_context(passages, ask)
     shown = _in_order(fitting, question, settings)
-    prompt = "\n\n".join(message.content for message in _chat(question, shown, task))
+    prompt = as_text(_chat(question, shown, task))
     claims = parse_claims(reply.text, len(shown))
     if question.choices:
         choice = await _choose(question, reply.text, shown, models)

@@ -25,6 +25,18 @@ class Encoder(Protocol):
     def run(self, requests: Sequence[Any]) -> list[Any]: ...
 
 
+def active_roles(settings: Settings) -> list[str]:
+    """The encoders that these settings call on."""
+    searches = settings.retrieve and (settings.corpus or settings.index)
+    needed = {
+        "embedder": searches and settings.alpha > 0,
+        "reranker": settings.rerank,
+        "reader": settings.rerank and settings.read,
+        "verifier": settings.verify,
+    }
+    return [role for role, active in needed.items() if active]
+
+
 class Encoders:
     """Loads each model on first use. Every method blocks."""
 
@@ -33,15 +45,7 @@ class Encoders:
         self._loaded: dict[str, Encoder] = {}
 
     def preload(self) -> None:
-        settings = self._settings
-        searches = settings.retrieve and (settings.corpus or settings.index)
-        needed = {
-            "embedder": searches and settings.alpha > 0,
-            "reranker": settings.rerank,
-            "reader": settings.verify,
-            "verifier": settings.verify,
-        }
-        for role in filter(needed.get, needed):
+        for role in active_roles(self._settings):
             self._encoder(role)
 
     def identities(self) -> dict[str, ModelIdentity]:

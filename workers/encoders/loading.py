@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+import transformers
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import ModelIdentity
@@ -27,6 +28,7 @@ _SAMPLE = (
 
 @contextmanager
 def loading(name: str, role: str) -> Iterator[None]:
+    transformers.logging.disable_progress_bar()
     try:
         yield
     except (OSError, ValueError) as error:

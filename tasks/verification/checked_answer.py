@@ -1,0 +1,165 @@
+"""Writes one round's answer, and keeps only the sentences that their sources support."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+from ragenta.schemas.questions import Passage, Question
+from ragenta.schemas.records import Claim, Coverage
+from ragenta.tasks.agents.claim_judge import judge_claims
+from ragenta.tasks.agents.predictor import draft_answer, draft_prompt
+from ragenta.tasks.agents.writer import Writing
+from ragenta.tasks.case import Candidate, Round, Toolkit
+from ragenta.tasks.citations import ends_sentence, parse_claims
+from ragenta.tasks.reranking import asks_for_fact
+from ragenta.tasks.rounds import write_round
+from ragenta.tasks.verification.support import find_support
+from ragenta.tasks.verification.wording import share_found, stems
+
+_PREAMBLE = re.compile(
+    r"^(?:(?:the|this) (?:passage|text)s? (?:also )?\w+ (?:that|as follows:)"
+    r"|(?:according to|based on) the (?:\w+ )?(?:passage|text)s?(?: provided)?,) +",
+    re.IGNORECASE,
+)
+_ABOUT_THE_PROMPT = re.compile(
+    r"\b(?:the|this|these) (?:given |provided )?passages?\b(?! of)", re.I
+)
+_LONGEST_QUOTE_WORDS = 60
+# A sentence whose words were nearly all said before adds nothing.
+_REPEATS = 0.85
+
+
+async def write_checked(round_: Round, toolkit: Toolkit) -> tuple[Writing, Coverage]:
+    """The answer has no claims where the passages do not answer the question."""
+    question, settings = round_.question, toolkit.settings
+    is_fact = asks_for_fact(question, settings)
+    if is_fact and len(round_.kept) == 1:
+        # The writer would only read the same passage again.
+        only = round_.kept[0]
+        writing = Writing([], [only.passage], draft_prompt(question, only.passage))
+        writing.claims = await _draft_claims(question, only, writing, toolkit)
+    else:
+        writing = await write_round(round_, toolkit)
+    if writing.choice:
+        writing.claims = [await _check_choice(question, writing, toolkit)]
+        return writing, "fully"
+    if not writing.passages:
+        return writing, "partially" if writing.claims else "not"
+
+    attempts = await _check_all(writing.claims, writing, toolkit)
+    writing.claims = _new_and_supported(attempts, [], toolkit)
+    best = round_.kept[0]
+    if not writing.claims or not _states_reading(writing.claims, best):
+        attempts += await _repair(question, best, writing, toolkit)
+    coverage: Coverage = "fully"
+    if not (writing.claims and _sure_reading(best) and _states_reading(writing.claims, best)):
+        # A true sentence may be about something else, and no reading vouches for these.
+        writing.claims, [coverage] = await judge_claims(
+            [question.text], writing.claims, toolkit.models
+        )
+    if coverage == "not" and settings.abstain:
+        writing.claims = []
+    elif not writing.claims and attempts:
+        writing.claims = [max(attempts, key=lambda claim: claim.support or 0)]
+    return writing, coverage
+
+
+async def _repair(
+    question: Question, best: Candidate, writing: Writing, toolkit: Toolkit
+) -> list[Claim]:
+    """Adds the first stand-in that holds up, and returns all that were tried.
+
+    The best passage's draft comes first, then a rewrite from the one sentence in which the reader
+    found the answer, then that sentence itself.
+    """
+    tried: list[Claim] = []
+
+    async def holds_up(claims: list[Claim]) -> bool:
+        checked = await _check_all(claims, writing, toolkit)
+        tried.extend(checked)
+        supported = _new_and_supported(checked, [], toolkit)
+        if not supported or not _states_reading(supported, best):
+            return False
+        writing.claims = supported + _new_and_supported(writing.claims, supported, toolkit)
+        return True
+
+    if await holds_up(await _draft_claims(question, best, writing, toolkit)) or not best.reading:
+        return tried
+    sentence = best.reading.sentence
+    rewrite = await draft_answer(question, replace(best.passage, text=sentence), toolkit.models)
+    if not await holds_up(_cited(rewrite, best.passage, writing)) and _reads_alone(sentence):
+        await holds_up(_cited(sentence, best.passage, writing))
+    return tried
+
+
+async def _draft_claims(
+    question: Question, candidate: Candidate, writing: Writing, toolkit: Toolkit
+) -> list[Claim]:
+    if candidate.draft is None:
+        candidate.draft = await draft_answer(question, candidate.passage, toolkit.models)
+    return _cited(candidate.draft, candidate.passage, writing)
+
+
+def _cited(text: str, source: Passage, writing: Writing) -> list[Claim]:
+    """Text that was written from one passage cites it by construction."""
+    claims = [claim for claim in parse_claims(text, 0) if ends_sentence(claim.text)]
+    for claim in claims:
+        claim.citations = [writing.number(source)]
+    return claims
+
+
+async def _check_all(claims: list[Claim], writing: Writing, toolkit: Toolkit) -> list[Claim]:
+    plain = [claim.model_copy(update={"text": _without_preamble(claim.text)}) for claim in claims]
+    statements = [claim for claim in plain if _is_statement(claim.text)]
+    return await asyncio.gather(*(_check(c, c.text, writing, toolkit) for c in statements))
+
+
+async def _check(claim: Claim, statement: str, writing: Writing, toolkit: Toolkit) -> Claim:
+    enough = toolkit.settings.min_support
+    found = await find_support(statement, writing.passages, claim.citations, enough, toolkit.models)
+    update = {"citations": found.citations, "support": found.score, "evidence": found.evidence}
+    return claim.model_copy(update=update)
+
+
+async def _check_choice(question: Question, writing: Writing, toolkit: Toolkit) -> Claim:
+    """The choice stands in any case, but cites only a passage that supports it."""
+    [chosen] = [choice for choice in question.choices if choice.label == writing.choice]
+    claim = await _check(writing.claims[0], f"{question.text} {chosen.text}", writing, toolkit)
+    if (claim.support or 0) < toolkit.settings.min_support:
+        claim.citations, claim.evidence = [], None
+    return claim
+
+
+def _new_and_supported(claims: list[Claim], said: list[Claim], toolkit: Toolkit) -> list[Claim]:
+    kept: list[Claim] = []
+    for claim in claims:
+        repeats = any(share_found(claim.text, other.text) > _REPEATS for other in said + kept)
+        if (claim.support or 0) >= toolkit.settings.min_support and not repeats:
+            kept.append(claim)
+    return kept
+
+
+def _sure_reading(candidate: Candidate) -> str | None:
+    reading = candidate.reading
+    return reading.answer if reading and reading.score > 0 and stems(reading.answer) else None
+
+
+def _states_reading(claims: list[Claim], candidate: Candidate) -> bool:
+    """True also where the reader found nothing to state."""
+    answer = _sure_reading(candidate)
+    return not answer or share_found(answer, " ".join(claim.text for claim in claims)) == 1
+
+
+def _without_preamble(text: str) -> str:
+    rest = _PREAMBLE.sub("", text)
+    return rest[:1].upper() + rest[1:] if rest != text else text
+
+
+def _is_statement(text: str) -> bool:
+    """Not a heading, a question, or a remark on the prompt that the user never sees."""
+    return not text.endswith((":", "?")) and not _ABOUT_THE_PROMPT.search(text)
+
+
+def _reads_alone(sentence: str) -> bool:
+    """A chunk may start in the middle of a sentence."""
+    return not sentence[:1].islower() and len(sentence.split()) <= _LONGEST_QUOTE_WORDS
