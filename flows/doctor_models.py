@@ -7,6 +7,7 @@ from typing import get_args
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.requests import Agent
 from ragenta.schemas.settings import Settings
+from ragenta.workers.encoders import active_roles
 from ragenta.workers.engines import active_agents, agent_models, create_engine
 from ragenta.workers.plugins import is_plugin, load_plugin
 
@@ -15,17 +16,10 @@ _WEIGHTS = (".safetensors", ".bin")
 
 def needed_models(settings: Settings) -> dict[str, list[str]]:
     """The roles of each model that a run would load."""
-    searches = settings.retrieve and bool(settings.corpus or settings.index)
-    encoders = {
-        "embedder": searches and settings.alpha > 0,
-        "reranker": settings.rerank,
-        "reader": settings.verify,
-        "verifier": settings.verify,
-    }
     models: dict[str, list[str]] = {}
     for agent in active_agents(settings):
         models.setdefault(agent_models(settings)[agent], []).append(agent)
-    for role in filter(encoders.get, encoders):
+    for role in active_roles(settings):
         models.setdefault(getattr(settings, role), []).append(role)
     return models
 

@@ -1,0 +1,25 @@
+# Needs only Python, git and make. uv goes into .tools/, and the project into .venv/.
+UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
+BIN := .venv/bin
+
+.PHONY: example test lint setup
+
+example: setup
+	$(BIN)/ragenta run examples/questions.jsonl --corpus examples/docs --out runs/example --overwrite
+	@$(BIN)/python examples/show_answers.py runs/example
+
+test: setup
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: $(UV)
+	$(UV) sync --frozen --inexact --quiet
+
+.tools/uv/bin/uv:
+	python3 -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv

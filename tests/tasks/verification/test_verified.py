@@ -1,0 +1,109 @@
+import asyncio
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ragenta.schemas.questions import Passage
+from ragenta.schemas.requests import Entail, Extract, Span
+from ragenta.tasks.verification.support import find_support
+from ragenta.tasks.verification.wording import best_evidence, has_foreign_number
+from tests.fakes import fake_settings
+from tests.tasks.scripted import GIVRON, LIBRARY, WHERE, Scripted, prompts, says, solve
+
+LOCATED = "Givron is located in northern France."
+
+
+def support(claim, cited=(), script=lambda _: None):
+    return asyncio.run(find_support(claim, LIBRARY, cited, 0.5, Scripted(fake_settings(), script)))
+
+
+@pytest.mark.parametrize("cited", [[], [1], [2], [1, 2, 3]])
+def test_a_claim_ends_up_citing_just_the_passage_that_supports_it(cited):
+    found = support(LOCATED, cited)
+    assert (found.score, found.citations, found.evidence) == (1, [2], LOCATED)
+
+
+def test_two_passages_can_support_a_claim_together():
+    assert sorted(support("Leonardo painted northern France.").citations) == [2, 3]
+
+
+def test_a_changed_number_is_no_support_whatever_the_model_says():
+    def gullible(request):
+        return [1.0] * len(request.premises)
+
+    assert support("Leonardo painted the Mona Lisa in 1603.", [3], gullible).score < 0.5
+    assert not has_foreign_number("It has 11 arches and 1200 steps.", "Eleven arches, 1,200 steps.")
+
+
+@given(st.text(max_size=40), st.text(max_size=200))
+def test_evidence_is_to_the_letter(claim, text):
+    assert best_evidence(claim, text) in text
+
+
+def test_an_invented_sentence_is_removed():
+    reply = f"The passage states that {LOCATED} Givron exports purple bananas."
+    [claim] = solve(WHERE, says(predictor=reply))[0].answer.claims
+    assert (claim.text, claim.citations, claim.support, claim.evidence) == (
+        LOCATED,
+        [1],
+        1,
+        LOCATED,
+    )
+
+
+def test_an_unsupported_answer_is_rewritten_once_from_the_evidence():
+    def script(request):
+        if "90 houses" in "".join(prompts([request], "predictor")):
+            return "Givron floats above Spain."
+
+    case, requests = solve(WHERE, script)
+    assert case.answer.answer == "Givron is located in northern France [1]."
+    assert len(prompts(requests, "predictor")) == 2
+
+
+def test_a_true_sentence_about_something_else_is_no_answer():
+    def script(request):
+        if isinstance(request, Extract):
+            return [Span(0, 0, -1)]
+        return says(predictor="It has 90 houses.")(request)
+
+    assert solve(WHERE, script)[0].answer.status == "abstained"
+
+
+def test_abstains_without_the_language_model_where_nothing_fits():
+    answer = solve("Who invented dynamite?")[0].answer
+    assert (answer.status, answer.claims, answer.usage.calls) == ("abstained", [], 0)
+    assert [part.coverage for part in answer.parts] == ["not"]
+
+
+def test_the_best_attempt_shows_its_weak_support():
+    def doubting(request):
+        return [0.1] * len(request.premises) if isinstance(request, Entail) else None
+
+    assert solve(WHERE, doubting)[0].answer.status == "abstained"
+    answer = solve(WHERE, doubting, abstain=False)[0].answer
+    assert (answer.status, answer.claims[0].support) == ("answered", 0.1)
+
+
+def test_each_part_is_answered_or_said_to_be_open():
+    question = (
+        "Where is Givron located, and who painted the Mona Lisa, and who invented the dynamite?"
+    )
+    answer = solve(question, search=True)[0].answer
+    assert answer.answer == (
+        "Givron is located in northern France [1]. Leonardo painted the Mona Lisa in 1503 [2]. "
+        "The documents do not answer “who invented the dynamite?”"
+    )
+    assert [part.coverage for part in answer.parts] == ["fully", "fully", "not"]
+    assert [passage.doc_IDs for passage in answer.passages] == [["g"], ["m"]]
+
+
+@pytest.mark.parametrize(
+    ("hop", "followed"), [(WHERE, True), ("Where is Atlantis located?", False)]
+)
+def test_a_hop_is_followed_only_to_a_name_in_the_passage(hop, followed):
+    born = Passage("b", "b", "Lena Voss was born in the village of Givron.")
+    question = "Where is the village where Lena Voss was born located?"
+    answer = solve(question, says(claim_judge=hop), passages=[born, GIVRON])[0].answer
+    assert ("northern France [2]" in answer.answer) == followed

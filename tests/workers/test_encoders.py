@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from ragenta.schemas.errors import InputError
+from ragenta.schemas.requests import Embed, Entail, Extract, Rerank
+from ragenta.schemas.settings import Settings
+from ragenta.workers.encoders import Encoders
+
+pytestmark = pytest.mark.model
+
+FACT = "The harbour was built by Marit Halloran in 1896."
+OTHER = "Cats purr when they are content. "
+# The fact lies past the models' 512 tokens.
+BURIED = OTHER * 75 + FACT
+QUESTION = "Who built the harbour?"
+
+
+@pytest.fixture(scope="module")
+def run():
+    encoders = Encoders(Settings())
+    return lambda request: encoders.run([request])[0]
+
+
+def test_embedder(run):
+    [query] = np.array(run(Embed((QUESTION,), "query")))
+    fact, other = np.array(run(Embed((FACT, OTHER), "passage")))
+    assert np.linalg.norm(query) == pytest.approx(1, abs=1e-4)
+    assert query @ fact > query @ other
+
+
+def test_reranker_reads_a_long_passage_whole(run):
+    fact, buried, other = run(Rerank(QUESTION, (FACT, BURIED, OTHER)))
+    assert min(fact, buried) > other + 5
+
+
+def test_reader_points_into_a_long_passage(run):
+    buried, other = run(Extract(QUESTION, (BURIED, OTHER)))
+    assert BURIED[buried.start : buried.end] == "Marit Halloran"
+    assert buried.score > 0 > other.score
+
+
+def test_verifier_reads_a_long_passage_whole(run):
+    fact, buried, other = run(Entail("Marit Halloran built the harbour.", (FACT, BURIED, OTHER)))
+    assert min(fact, buried) > 0.5 > other
+
+
+def test_a_classifier_can_verify_only_if_it_knows_entailment():
+    request = Entail("Marit Halloran built the harbour.", (FACT, OTHER))
+    [[fact, other]] = Encoders(Settings(verifier="cross-encoder/nli-deberta-v3-xsmall")).run(
+        [request]
+    )
+    assert fact > 0.5 > other
+    with pytest.raises(InputError, match="entailment"):
+        Encoders(Settings(verifier=Settings().reranker)).run([request])
