@@ -164,7 +164,7 @@ async def main() -> None:
     parser.add_argument("--rows", type=int, help="at most this many of each half")
     parser.add_argument("--tuning", action="store_true", help="use the first half of each file")
     parser.add_argument("--rag-top-k", type=int, default=20, help="passages for plain RAG")
-    parser.add_argument("--referee", default="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli")
+    parser.add_argument("--referee", default="facebook/bart-large-mnli")
     parser.add_argument("--save", type=Path, help="append every answer to this JSONL file")
     options = parser.parse_args()
     benchmark = Benchmark(options)

@@ -90,15 +90,15 @@ class Judgment(BaseModel):
 class ModelIdentity(BaseModel):
     """All that decides a model's output, besides the request."""
 
-    name: str
-    revision: str | None = None
-    engine: str
-    dtype: str | None = None
+    name: str = Field(description="Hub name, folder, or a server's name for the model.")
+    revision: str | None = Field(None, description="The hub's commit, or a hash of the folder.")
+    engine: str = Field(description="What ran it.")
+    dtype: str | None = Field(None, description="The numeric format.")
 
 
 class StageCost(BaseModel):
     seconds: float = Field(0.0, description="Summed over shards, which overlap.")
-    usage: Usage = Usage()
+    usage: Usage = Field(Usage(), description="The stage's calls and tokens.")
 
 
 class Manifest(BaseModel):

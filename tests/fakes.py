@@ -71,7 +71,7 @@ class FakeEngine(_Fake):
     async def score(self, request):
         prompt = request.messages[-1].content
         question = "".join(_after("Question:", prompt))
-        share = overlap(question, " ".join(_after("(?:Passage|Text):", prompt)))
+        share = overlap(question, " ".join(_after("(?:Passage|Answer):", prompt)))
         return YesNoScore(10 * share - 4, usage=self._usage(prompt, 1))
 
     def _usage(self, prompt, completion_tokens):

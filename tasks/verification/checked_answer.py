@@ -49,11 +49,13 @@ async def write_checked(round_: Round, toolkit: Toolkit) -> tuple[Writing, Cover
     attempts = await _check_all(writing.claims, writing, toolkit)
     writing.claims = _new_and_supported(attempts, [], toolkit)
     best = round_.kept[0]
-    if not writing.claims or not _states_reading(writing.claims, best):
+    states_reading = bool(writing.claims) and _states_reading(writing.claims, best)
+    # A true sentence may be about something else, unless writer and reader agree by themselves.
+    is_vouched_for = states_reading and _sure_reading(best)
+    if not states_reading:
         attempts += await _repair(question, best, writing, toolkit)
     coverage: Coverage = "fully"
-    if not (writing.claims and _sure_reading(best) and _states_reading(writing.claims, best)):
-        # A true sentence may be about something else, and no reading vouches for these.
+    if not is_vouched_for:
         writing.claims, [coverage] = await judge_claims(
             [question.text], writing.claims, toolkit.models
         )

@@ -22,7 +22,7 @@ def documents(case):
         ("closed-book", [], "It is unknown.", 1),
         ("rag", ["c", "g", "m"], "Givron is located in northern France [2].", 1),
         ("main-rag", ["g"], "Givron is located in northern France.", 7),
-        ("ragenta", ["g"], "Givron is located in northern France [1].", 9),
+        ("ragenta", ["g"], "Givron is located in northern France [1].", 13),
         ("verified", ["g"], "Givron is located in northern France [1].", 1),
     ],
 )
