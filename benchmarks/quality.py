@@ -76,7 +76,11 @@ class Benchmark:
             claims = self._half(list(read_claims(self._options.data / f"claims/{name}.jsonl")))
             results = [each async for each in verify_claims(iter(claims), min_support, self._host)]
             by_label = [
-                [each["verdict"] == label for each in results if each["supported"] == label]
+                [
+                    each["verdict"] == label
+                    for each in results
+                    if each["input"]["supported"] == label
+                ]
                 for label in (True, False)
             ]
             _print(name, "balanced accuracy", _mean_of_means(by_label))

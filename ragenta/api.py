@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -33,7 +33,9 @@ class RAGentA:
     Models load with the first answer, and stay until `close` or the end of a `with` block.
     """
 
-    def __init__(self, model: str | None = None, config: Location | None = None, **settings: Any):
+    def __init__(
+        self, model: str | None = None, config: Location | None = None, **settings: Any
+    ) -> None:
         self.settings = load_settings(config, model=model, **settings)
         check_source(self.settings)
         self._host: ModelHost | None = None
@@ -43,12 +45,12 @@ class RAGentA:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
-    def answer(self, question: str, passages: Sequence[Any] | None = None) -> Answer:
+    def answer(self, question: str, passages: list[Any] | str | None = None) -> Answer:
         """One question, in this process. `passages`, texts or dicts, stand in for the corpus."""
         asked = question_from_text(question)
         if passages is not None:
             try:
-                asked = replace(asked, passages=parse_passages(list(passages)))
+                asked = replace(asked, passages=parse_passages(passages))
             except RowError as error:
                 raise InputError(str(error)) from None
         elif self.settings.retrieve and not (self.settings.corpus or self.settings.index):

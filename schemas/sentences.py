@@ -1,10 +1,14 @@
 """Sentence boundaries, the same for chunks, answers, evidence and submissions."""
 
+import re
+
 import sentencex
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Start and end of each sentence, without the space around it."""
+    # sentencex panics on some spaces outside ASCII. One for one, the offsets stay right.
+    text = re.sub(r"[^\S\x00-\x7f]", " ", text)
     spans = []
     position = 0
     for piece in sentencex.segment("en", text):

@@ -8,12 +8,13 @@ from ragenta.schemas.records import Claim
 from ragenta.schemas.sentences import sentence_spans
 
 _ITEM = r"(?:(?:passages?|sources?|doc(?:ument)?s?) ?)?\d+(?: ?[-–] ?\d+)?"
-_MARK = rf"\[ ?{_ITEM}(?: ?(?:,|;|and|, and) ?{_ITEM})* ?\]"
+# A year, or an interval from zero, in brackets is text.
+_MARK = rf"\[(?![12]\d\d\d\]|0, ?\d) ?{_ITEM}(?: ?(?:,|;|and|, and) ?{_ITEM})* ?\]"
 _MARKS = re.compile(rf" ?(?:\({_MARK}\)|{_MARK}(?:,? ?{_MARK})*)", re.IGNORECASE)
 _LIST_OR_HEADING = re.compile(r"^(?:[-*•]|#{1,6}|\d{1,2}[.)]) (?=\S)")
 _BOLD = re.compile(r"\*\*(\S(?:[^*]*\S)?)\*\*")
-_STOPS = ".!?…。！？"
-_CLOSERS = "\"'”’)"
+_STOPS = ".!?…。！？।؟"
+_CLOSERS = "\"'”’“»«」』)"
 
 
 def strip_marks(text: str) -> str:

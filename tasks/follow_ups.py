@@ -5,7 +5,7 @@ from ragenta.schemas.records import FollowUp, Part
 from ragenta.tasks.agents.claim_judge import judge_claims
 from ragenta.tasks.agents.writer import Writing
 from ragenta.tasks.case import Case, Toolkit
-from ragenta.tasks.citations import render_claims
+from ragenta.tasks.citations import render_claims, within_words
 from ragenta.tasks.rounds import open_round, write_round
 from ragenta.tasks.selection import select_passages
 
@@ -19,12 +19,18 @@ async def cover_parts(
     writing.claims, coverage = await judge_claims(case.parts, writing.claims, toolkit.models)
     parts = [Part(question=q, coverage=c) for q, c in zip(case.parts, coverage, strict=True)]
     follow_ups = []
+    first = len(writing.claims)
     for _ in range(toolkit.settings.follow_up_rounds):
         for gap in [part for part in parts if part.coverage != "fully"]:
             if not case.effort.follow_ups:
                 case.gave_up.add("follow_ups")
             elif follow_up := await _follow_up(case, gap, writing, toolkit):
                 follow_ups.append(follow_up)
+    # The first answer makes room for the follow-ups, which would otherwise be cut off the end.
+    added = sum(len(claim.text.split()) for claim in writing.claims[first:])
+    writing.claims[:first] = within_words(
+        writing.claims[:first], toolkit.settings.max_words - added
+    )
     return parts, follow_ups
 
 
@@ -39,6 +45,9 @@ async def _follow_up(case: Case, gap: Part, writing: Writing, toolkit: Toolkit) 
     found.claims, [coverage] = await judge_claims([gap.question], found.claims, toolkit.models)
     added = []
     if coverage != "not":
+        found.claims = within_words(
+            found.claims, toolkit.settings.max_words // (2 * len(case.parts))
+        )
         added = writing.merge(found)
         gap.coverage = coverage
     return FollowUp(question=gap.question, round=len(case.rounds) - 1, answer=render_claims(added))

@@ -55,7 +55,10 @@ def clauses(question: str) -> list[str]:
 
 
 def stands_alone(clause: str) -> bool:
-    return len(clause.split()) > 3 and not _REFERS_BACK.search(clause)
+    """Not "when was it sold?", nor "when was the company sold?"."""
+    has_name = re.search(r"\s[A-Z\d\"“]", clause)
+    is_specific = has_name or len(_GRAMMAR.sub("", clause).split()) > 2
+    return bool(is_specific) and not _REFERS_BACK.search(clause)
 
 
 def may_have_parts(question: str) -> bool:

@@ -33,7 +33,7 @@ async def shortlist(
         return _leaders(candidates, 2 * _READER_MARGIN)[: 2 * settings.shortlist]
     leaders = _leaders(candidates, _READER_MARGIN)[: settings.shortlist]
     if settings.read:
-        await asyncio.gather(*(_read(question.text, each, toolkit.models) for each in leaders))
+        await asyncio.gather(*(read(question.text, each, toolkit.models) for each in leaders))
     return _leaders(leaders, _JUDGE_MARGIN)
 
 
@@ -63,7 +63,7 @@ def _leaders(candidates: list[Candidate], margin: float) -> list[Candidate]:
     return [each for each in ranked if standing(each) >= standing(ranked[0]) - margin]
 
 
-async def _read(question: str, candidate: Candidate, models: Models) -> None:
+async def read(question: str, candidate: Candidate, models: Models) -> None:
     text = show_passage(candidate.passage)
     [span] = await models.call(Extract(question, (text,)))
     around = [text[a:b] for a, b in sentence_spans(text) if a < span.end and b > span.start]

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from ragenta.schemas.questions import Hit, Question
+from ragenta.tasks.agents.predictor import draft_claims
 from ragenta.tasks.agents.writer import Writing, write_answer
 from ragenta.tasks.case import Candidate, Case, Round, Toolkit
-from ragenta.tasks.citations import ends_sentence, parse_claims
 
 
 async def open_round(
@@ -32,9 +32,7 @@ async def write_round(round_: Round, toolkit: Toolkit) -> Writing:
         return Writing([], [])
     passages = [candidate.passage for candidate in round_.kept]
     writing = await write_answer(question, passages, settings, toolkit.models)
-    if not writing.claims and round_.kept and ends_sentence(round_.kept[0].draft or ""):
-        best = round_.kept[0]
-        writing.claims = parse_claims(best.draft or "", 0)
-        for claim in writing.claims if settings.cite else ():
-            claim.citations = [writing.number(best.passage)]
+    if not writing.claims and round_.kept and (draft := round_.kept[0].draft):
+        number = writing.number(round_.kept[0].passage)
+        writing.claims = draft_claims(draft, [number] if settings.cite else [])
     return writing

@@ -18,11 +18,7 @@ _COMMANDS = (
     *("status", "doctor", "backfill", "serve", "cache"),
 )
 for _name in _COMMANDS:
-    try:
-        app.command(_name)(importlib.import_module(f"ragenta.cli.{_name}").command)
-    except ModuleNotFoundError as _error:
-        if _error.name != f"ragenta.cli.{_name}":
-            raise
+    app.command(_name)(importlib.import_module(f"ragenta.cli.{_name}").command)
 
 
 def _print_version(wanted: bool) -> None:

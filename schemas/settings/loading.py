@@ -28,6 +28,9 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) ->
     given = {name: value for name, value in flags.items() if value is not None}
     values: dict[str, Any] = {}
     for source in (_read_file(config), _read_variables(), given):
+        if source.get("corpus") or source.get("index"):
+            # Both name the one source of passages, so either overrides the other.
+            values |= {"corpus": None, "index": None}
         values |= {
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
             for name, value in source.items()

@@ -10,9 +10,11 @@ from ragenta.tasks.citations import strip_marks
 def parse_choice(text: str, choices: Sequence[Choice]) -> str | None:
     """The chosen label, or None. An "A" that merely occurs in the text is no choice."""
     text = strip_marks(text).replace("*", "").strip()
-    for choice in choices:
-        if _words(text) == _words(choice.text) and text != choice.label:
-            return choice.label
+    bare = text.strip("(). ")
+    by_label = [choice for choice in choices if choice.label == bare]
+    by_text = [choice for choice in choices if choice.text.strip("(). ").lower() == bare.lower()]
+    if exact := by_label or by_text:
+        return exact[0].label
     label = "(" + "|".join(re.escape(choice.label) for choice in choices) + ")"
     # Not the article of "the answer is A dog", nor the start of "1.5".
     ends = r"(?=[.):,](?!\d)|[ \t]*(?:$|\n|[-–—(])| (?:because|since|as)\b)"

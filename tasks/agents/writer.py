@@ -67,17 +67,23 @@ async def write_answer(
         return await models.call(Generate("writer", messages, max_tokens))
 
     reply, fitting = await within_context(passages, ask)
+    if not question.choices and reply.truncated and not _whole_claims(reply, 0):
+        max_tokens *= 3  # The limit ended the very first sentence.
+        reply, fitting = await within_context(fitting, ask)
     shown = _in_order(fitting, question, settings)
     prompt = as_text(_chat(question, shown, task))
-    claims = parse_claims(reply.text, len(shown))
     if question.choices:
+        claims = parse_claims(reply.text, len(shown))
         choice = await _choose(question, reply.text, shown, models)
         cited = list(dict.fromkeys(number for claim in claims for number in claim.citations))
         claim = Claim(text=f"The answer is {choice.label}: {choice.text}", citations=cited)
         return Writing([claim], shown, prompt, choice.label)
-    if reply.truncated and not ends_sentence(reply.text):
-        claims = claims[:-1]
-    return Writing(claims, shown, prompt)
+    return Writing(_whole_claims(reply, len(shown)), shown, prompt)
+
+
+def _whole_claims(reply: Generation, passage_count: int) -> list[Claim]:
+    claims = parse_claims(reply.text, passage_count)
+    return claims[:-1] if reply.truncated and not ends_sentence(reply.text) else claims
 
 
 def _task(question: Question, has_passages: bool, settings: Settings) -> tuple[str, int]:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from ragenta.schemas.questions import Passage, Question
 from ragenta.schemas.records import Claim, Coverage
 from ragenta.tasks.agents.claim_judge import judge_claims
-from ragenta.tasks.agents.predictor import draft_answer, draft_prompt
+from ragenta.tasks.agents.predictor import draft_answer, draft_claims, draft_prompt
 from ragenta.tasks.agents.writer import Writing
 from ragenta.tasks.case import Candidate, Round, Toolkit
-from ragenta.tasks.citations import ends_sentence, parse_claims
-from ragenta.tasks.reranking import asks_for_fact
+from ragenta.tasks.citations import ends_sentence
+from ragenta.tasks.reranking import asks_for_fact, read
 from ragenta.tasks.rounds import write_round
 from ragenta.tasks.verification.support import find_support
 from ragenta.tasks.verification.wording import share_found, stems
@@ -25,8 +25,6 @@ _ABOUT_THE_PROMPT = re.compile(
     r"\b(?:the|this|these) (?:given |provided )?passages?\b(?! of)", re.I
 )
 _LONGEST_QUOTE_WORDS = 60
-# A sentence whose words were nearly all said before adds nothing.
-_REPEATS = 0.85
 
 
 async def write_checked(round_: Round, toolkit: Toolkit) -> tuple[Writing, Coverage]:
@@ -52,7 +50,9 @@ async def write_checked(round_: Round, toolkit: Toolkit) -> tuple[Writing, Cover
     states_reading = bool(writing.claims) and _states_reading(writing.claims, best)
     # A true sentence may be about something else, unless writer and reader agree by themselves.
     is_vouched_for = states_reading and _sure_reading(best)
-    if not states_reading:
+    # Prose that has lost its opening sentence has usually lost the answer itself.
+    lost_opening = not is_fact and writing.claims[:1] != attempts[:1]
+    if lost_opening or not states_reading:
         attempts += await _repair(question, best, writing, toolkit)
     coverage: Coverage = "fully"
     if not is_vouched_for:
@@ -75,6 +75,8 @@ async def _repair(
     found the answer, then that sentence itself.
     """
     tried: list[Claim] = []
+    if toolkit.settings.read and not best.reading:
+        await read(question.text, best, toolkit.models)
 
     async def holds_up(claims: list[Claim]) -> bool:
         checked = await _check_all(claims, writing, toolkit)
@@ -102,17 +104,13 @@ async def _draft_claims(
     return _cited(candidate.draft, candidate.passage, writing)
 
 
-def _cited(text: str, source: Passage, writing: Writing) -> list[Claim]:
-    """Text that was written from one passage cites it by construction."""
-    claims = [claim for claim in parse_claims(text, 0) if ends_sentence(claim.text)]
-    for claim in claims:
-        claim.citations = [writing.number(source)]
-    return claims
+def _cited(draft: str, source: Passage, writing: Writing) -> list[Claim]:
+    return draft_claims(draft, [writing.number(source)])
 
 
 async def _check_all(claims: list[Claim], writing: Writing, toolkit: Toolkit) -> list[Claim]:
     plain = [claim.model_copy(update={"text": _without_preamble(claim.text)}) for claim in claims]
-    statements = [claim for claim in plain if _is_statement(claim.text)]
+    statements = [claim for claim in plain if _is_statement(claim.text, writing.passages)]
     return await asyncio.gather(*(_check(c, c.text, writing, toolkit) for c in statements))
 
 
@@ -135,7 +133,7 @@ async def _check_choice(question: Question, writing: Writing, toolkit: Toolkit) 
 def _new_and_supported(claims: list[Claim], said: list[Claim], toolkit: Toolkit) -> list[Claim]:
     kept: list[Claim] = []
     for claim in claims:
-        repeats = any(share_found(claim.text, other.text) > _REPEATS for other in said + kept)
+        repeats = any(stems(claim.text) <= stems(other.text) for other in said + kept)
         if (claim.support or 0) >= toolkit.settings.min_support and not repeats:
             kept.append(claim)
     return kept
@@ -157,11 +155,15 @@ def _without_preamble(text: str) -> str:
     return rest[:1].upper() + rest[1:] if rest != text else text
 
 
-def _is_statement(text: str) -> bool:
+def _is_statement(text: str, sources: list[Passage]) -> bool:
     """Not a heading, a question, or a remark on the prompt that the user never sees."""
-    return not text.endswith((":", "?")) and not _ABOUT_THE_PROMPT.search(text)
+    is_remark = _ABOUT_THE_PROMPT.search(text) and not any(
+        "passage" in f"{source.title} {source.text}".lower() for source in sources
+    )
+    return not text.endswith((":", "?")) and not is_remark
 
 
 def _reads_alone(sentence: str) -> bool:
-    """A chunk may start in the middle of a sentence."""
-    return not sentence[:1].islower() and len(sentence.split()) <= _LONGEST_QUOTE_WORDS
+    """A chunk may start or end in the middle of a sentence."""
+    is_whole = not sentence[:1].islower() and ends_sentence(sentence)
+    return is_whole and len(sentence.split()) <= _LONGEST_QUOTE_WORDS

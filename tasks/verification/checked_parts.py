@@ -13,6 +13,7 @@ from ragenta.tasks.reranking import standing
 from ragenta.tasks.rounds import open_round
 from ragenta.tasks.selection import select_passages
 from ragenta.tasks.verification.checked_answer import write_checked
+from ragenta.tasks.verification.wording import stems
 
 
 async def answer_parts(case: Case, toolkit: Toolkit) -> tuple[Writing, list[Part], list[FollowUp]]:
@@ -51,7 +52,11 @@ async def answer_parts(case: Case, toolkit: Toolkit) -> tuple[Writing, list[Part
             hop = await next_hop(question, max(candidates, key=standing).passage, toolkit.models)
             if hop is None:
                 break
+            name, before = stems(hop) - stems(question), len(writing.claims)
             question = hop
             if (coverage := await follow_up(hop)) != "not":
                 parts[0].coverage = coverage
+                # What was said without the name was a guess. What leads to it explains the answer.
+                bridge = [claim for claim in writing.claims[:before] if name & stems(claim.text)]
+                writing.claims[:before] = bridge
     return writing, parts, follow_ups

@@ -7,10 +7,13 @@ from typing import Any
 
 from ragenta.schemas.inputs import ClaimToVerify
 from ragenta.schemas.requests import Models
+from ragenta.schemas.sentences import split_sentences
 from ragenta.tasks.citations import strip_marks
 from ragenta.tasks.verification.support import find_support
 
 _AT_ONCE = 32
+# A longer claim is checked a sentence at a time, and holds as far as its weakest does.
+_LONG_CLAIM_WORDS = 120
 
 
 async def verify_claims(
@@ -20,16 +23,21 @@ async def verify_claims(
 
     async def verify(claim: ClaimToVerify) -> dict[str, Any]:
         every = range(1, len(claim.passages) + 1)
-        support = await find_support(
-            strip_marks(claim.text), claim.passages, every, min_support, models
-        )
-        verdict = support.score >= min_support
-        return claim.fields | {
+        text = strip_marks(claim.text)
+        pieces = split_sentences(text) if len(text.split()) > _LONG_CLAIM_WORDS else [text]
+        supports = [
+            await find_support(p, claim.passages, every, min_support, models) for p in pieces
+        ]
+        weakest = min(supports, key=lambda support: support.score)
+        verdict = weakest.score >= min_support
+        cited = dict.fromkeys(number for support in supports for number in support.citations)
+        return {
             "claim": claim.text,
-            "support": support.score,
+            "support": weakest.score,
             "verdict": verdict,
-            "evidence": support.evidence,
-            "citations": support.citations if verdict else [],
+            "evidence": weakest.evidence,
+            "citations": list(cited) if verdict else [],
+            "input": claim.fields,
         }
 
     while batch := list(islice(claims, _AT_ONCE)):

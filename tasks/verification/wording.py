@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from ragenta.schemas.sentences import sentence_spans
+from ragenta.tasks.verification.numbers import NUMBER_WORDS
 
 _FUNCTION_WORDS = frozenset(
     re.findall(
@@ -12,15 +13,6 @@ _FUNCTION_WORDS = frozenset(
         "its of on or s she that the their they this to was were what when where which who with",
     )
 )
-_NUMBER_WORDS = {
-    word: str(value)
-    for names in (
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-        "fifteen sixteen seventeen eighteen nineteen twenty",
-        "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth",
-    )
-    for value, word in enumerate(names.split())
-}
 _STEM_LETTERS = 5
 _EVIDENCE_SENTENCES = 3
 
@@ -29,18 +21,12 @@ def stems(text: str) -> set[str]:
     """The beginnings of the words that carry meaning."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     words = set(re.findall(r"\w+", plain.casefold())) - _FUNCTION_WORDS
-    return {_NUMBER_WORDS.get(word, word[:_STEM_LETTERS]) for word in words}
+    return {str(NUMBER_WORDS.get(word, word[:_STEM_LETTERS])) for word in words}
 
 
 def share_found(wanted: str, text: str) -> float:
     own = stems(wanted)
     return len(own & stems(text)) / len(own) if own else 0.0
-
-
-def has_foreign_number(claim: str, text: str) -> bool:
-    """Entailment models overlook a changed year or amount."""
-    spelled = {_NUMBER_WORDS.get(word) for word in re.findall(r"[a-z]+", text.lower())}
-    return bool(_numbers(claim) - _numbers(text) - spelled)
 
 
 def best_evidence(claim: str, text: str) -> str:
@@ -61,8 +47,3 @@ def best_evidence(claim: str, text: str) -> str:
         return ""
     first, last = max(runs, key=worth)
     return text[spans[first][0] : spans[last][1]]
-
-
-def _numbers(text: str) -> set[str]:
-    without_separators = re.sub(r"(?<=\d),(?=\d{3})", "", text)
-    return {number.lstrip("0") or "0" for number in re.findall(r"\d+", without_separators)}

@@ -48,3 +48,9 @@ def test_a_broken_file_is_not_quoted(tmp_path):
 def test_only_some_settings_decide_answers():
     assert load_settings(replicas=3).deciding() == load_settings().deciding()
     assert load_settings(n=1).deciding() != load_settings().deciding()
+
+
+def test_a_corpus_flag_overrides_an_index_in_the_file(tmp_path):
+    (tmp_path / "config.yaml").write_text("index: old\n")
+    settings = load_settings(corpus="docs")
+    assert (settings.corpus, settings.index) == ("docs", None)

@@ -24,6 +24,7 @@ from ragenta.tasks.citations import disarm_marks, parse_claims, render_claims, s
         ("Dr. Hall left the U.S. in 1990 [1].", [("Dr. Hall left the U.S. in 1990.", [1])]),
         ("- **Rain** [1]\n- Snow [2]", [("Rain", [1]), ("Snow", [2])]),
         ("He said [sic] no.", [("He said [sic] no.", [])]),
+        ("In [2019] it was in [0, 1] [1].", [("In [2019] it was in [0, 1].", [1])]),
         ("[1]", []),
     ],
 )

@@ -164,3 +164,12 @@ def test_less_effort_is_recorded():
     case, requests = solve(BOTH, passages=[CATS, GIVRON], effort=effort, method="ragenta")
     assert case.answer.gave_up == ["follow_ups", "judged_passages"]
     assert case.answer.status == "answered" and not prompts(requests, "judge")
+
+
+def test_a_long_first_answer_makes_room_for_the_follow_up():
+    def wordy(request):
+        if MONA.text in "".join(prompts([request], "writer")):
+            return "Leonardo painted the Mona Lisa. He painted the Mona Lisa slowly and with care."
+
+    case, _ = solve(BOTH, wordy, method="ragenta", search=True, top_k=1, max_words=15)
+    assert case.answer.answer.endswith("Lisa. Givron is located in northern France [2].")

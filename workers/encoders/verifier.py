@@ -37,7 +37,9 @@ class Verifier(PairModel):
         score = self._ask if self._answers_in_words else self._classify
         for batch in self.batches(pairs):
             for window, probability in zip(batch, score(batch).tolist(), strict=True):
-                best[window.pair] = max(best[window.pair], probability)
+                # A claim too long to be read whole has not been shown to hold.
+                if window.short == pairs[window.pair][0]:
+                    best[window.pair] = max(best[window.pair], probability)
         return regroup(best, [request.premises for request in requests])
 
     def _classify(self, batch: list[Window]) -> torch.Tensor:

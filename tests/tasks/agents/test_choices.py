@@ -33,3 +33,11 @@ def test_letters(reply, label):
 def test_digits():
     choices = list(map(Choice, "123", ["2 m", "1.5 m", "9 m"]))
     assert [parse_choice(reply, choices) for reply in ("3", "2 m", "1.5 m")] == ["3", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "reply", "label"),
+    [(["O", "AB", "B"], "B.", "B"), (["C#", "C++", "Go"], "C++", "B"), (["<", ">", "="], ">", "B")],
+)
+def test_options_that_look_like_labels_or_hold_no_word(texts, reply, label):
+    assert parse_choice(reply, list(map(Choice, "ABC", texts))) == label

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Entail, Extract, Span
+from ragenta.tasks.verification.numbers import has_foreign_number
 from ragenta.tasks.verification.support import find_support
-from ragenta.tasks.verification.wording import best_evidence, has_foreign_number
+from ragenta.tasks.verification.wording import best_evidence
 from tests.fakes import fake_settings
 from tests.tasks.scripted import GIVRON, LIBRARY, WHERE, Scripted, prompts, says, solve
 
@@ -33,7 +34,49 @@ def test_a_changed_number_is_no_support_whatever_the_model_says():
         return [1.0] * len(request.premises)
 
     assert support("Leonardo painted the Mona Lisa in 1603.", [3], gullible).score < 0.5
-    assert not has_foreign_number("It has 11 arches and 1200 steps.", "Eleven arches, 1,200 steps.")
+
+
+@pytest.mark.parametrize(
+    ("claim", "text", "foreign"),
+    [
+        ("11 arches and 1200 steps", "Eleven arches, 1,200 steps.", False),
+        ("30 days, 25 nights, 200 men", "thirty days, twenty-five nights, two hundred men", False),
+        ("2 million", "2,000,000", False),
+        ("$5.00", "$5", False),
+        ("10,000", "10 000", False),
+        ("until 1918", "1914–18", False),
+        ("5.2 m", "2.5 m", True),
+        ("250 mg", "25 mg", True),
+    ],
+)
+def test_numbers_are_compared_by_value(claim, text, foreign):
+    assert has_foreign_number(claim, text) == foreign
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("What is the support address?", "The support address is help@example.com"),
+        ("When was the passage navigated?", "The passage was navigated in 1906."),
+        ("Which vitamin holds fruit?", "This fruit holds vitamin C\xa0. Plan B\u202f."),
+    ],
+)
+def test_unusual_sentences_are_still_answers(question, text):
+    assert solve(question, passages=[Passage("a", "a", text)])[0].answer.status == "answered"
+
+
+def test_sentences_that_differ_in_one_word_are_no_repeats():
+    text = " ".join(
+        f"The usual daily oral dose of the drug given to {who} is small."
+        for who in ("adults", "children")
+    )
+    case, _ = solve("What is the daily dose?", says(predictor=text), [Passage("a", "a", text)])
+    assert len(case.answer.claims) == 2
+
+
+def test_a_part_without_its_subject_is_not_asked_alone():
+    case, _ = solve("Who founded Acme Robotics and when was the company sold?")
+    assert len(case.answer.parts) == 1
 
 
 @given(st.text(max_size=40), st.text(max_size=200))
@@ -87,13 +130,13 @@ def test_the_best_attempt_shows_its_weak_support():
 
 
 def test_each_part_is_answered_or_said_to_be_open():
-    question = (
-        "Where is Givron located, and who painted the Mona Lisa, and who invented the dynamite?"
-    )
+    question = "Where is Givron located, and who painted the Mona Lisa, "
+        "and who invented modern smokeless dynamite?"
     answer = solve(question, search=True)[0].answer
     assert answer.answer == (
         "Givron is located in northern France [1]. Leonardo painted the Mona Lisa in 1503 [2]. "
-        "The documents do not answer “who invented the dynamite?”"
+        "The documents do not answer "
+        "“who invented modern smokeless dynamite?”"
     )
     assert [part.coverage for part in answer.parts] == ["fully", "fully", "not"]
     assert [passage.doc_IDs for passage in answer.passages] == [["g"], ["m"]]
