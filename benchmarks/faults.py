@@ -108,7 +108,7 @@ class Round:
     def finish(self) -> dict[str, Any]:
         self.driver.join(max(0, self._give_up - time.monotonic()))
         assert self.driver.exitcode == 0, f"the driver's exit status is {self.driver.exitcode}"
-        assert "Traceback" not in self.log.read_text()
+        assert not any(noise in self.log.read_text() for noise in ("Traceback", "(raylet)"))
         assert len(self.store.public_files()) == 4
         for made, saved in self._restarts:
             again = {question // SHARD_SIZE for question in self.calls()[made:]} & saved
@@ -146,8 +146,11 @@ def _contents(name: str, content: bytes) -> Any:
     if name == "run.json":
         return json.loads(content)["counts"]
     if name.endswith(".parquet"):
-        return pq.ParquetFile(io.BytesIO(content)).read().to_pylist()
-    return content
+        rows = pq.ParquetFile(io.BytesIO(content)).read().to_pylist()
+    else:
+        rows = [json.loads(line) for line in content.splitlines()]
+    # Equal calls that meet at a replica are paid for once, so `usage` depends on timing.
+    return [{key: value for key, value in row.items() if key != "usage"} for row in rows]
 
 
 def run_rounds(rig: "Rig", folder: Path, rounds: int, seed: int) -> Counter[str]:

@@ -32,7 +32,9 @@ def connect(address: str | None) -> None:
     global _users
     if not ray.is_initialized():
         try:
-            _join(address) if address else _start_private()
+            # Its listener prints a paragraph to standard output for each worker that dies.
+            with mock.patch("ray._private.worker.listen_error_messages"):
+                _join(address) if address else _start_private()
         except Exception as error:
             _cleanup.close()
             if isinstance(error, InputError):
