@@ -9,10 +9,13 @@ from dataclasses import dataclass
 
 from ragenta.schemas.records import Claim, Coverage
 from ragenta.schemas.requests import Message, Models, ScoreYesNo
+from ragenta.tasks.word_overlap import share_found
 
 _YES = 0.5
 # A claim goes only on a clear No: a weak one is no evidence against it.
 _CLEAR_NO = 0.25
+# A No is never clear against a claim that has this share of the question's words.
+_ON_THE_SUBJECT = 0.5
 _ANCHOR_QUESTION = "Who built the harbour of Port Ellery?"
 _ANCHOR_YES = "The harbour of Port Ellery was built by Marit Halloran."
 
@@ -48,7 +51,7 @@ async def judge_claims(
     if not claims:
         return [], ["not"] * len(parts)
     texts = [claim.text for claim in claims]
-    by_part = await asyncio.gather(*(_RELEVANT.rate(part, texts, models) for part in parts))
+    by_part = await asyncio.gather(*(_relevance(part, texts, models) for part in parts))
     best = [max(ratings) for ratings in zip(*by_part, strict=True)]
     bar = min(_CLEAR_NO, max(best))
     useful = [claim for claim, rating in zip(claims, best, strict=True) if rating >= bar]
@@ -61,3 +64,11 @@ async def judge_claims(
         return "fully" if complete >= _YES else "partially"
 
     return useful, await asyncio.gather(*map(coverage, parts, by_part))
+
+
+async def _relevance(part: str, texts: list[str], models: Models) -> list[float]:
+    ratings = await _RELEVANT.rate(part, texts, models)
+    return [
+        max(rating, _CLEAR_NO) if share_found(part, text) >= _ON_THE_SUBJECT else rating
+        for text, rating in zip(texts, ratings, strict=True)
+    ]

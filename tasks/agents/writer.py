@@ -88,12 +88,16 @@ def _whole_claims(reply: Generation, passage_count: int) -> list[Claim]:
 
 def _task(question: Question, has_passages: bool, settings: Settings) -> tuple[str, int]:
     source = " from the passages" if has_passages else ""
-    cite = _CITE if has_passages and settings.cite else ""
+    # The support check finds the citations. Asked for them, a small model pastes its passage.
+    cite = _CITE if has_passages and settings.cite and not settings.verify else ""
     if question.choices:
         return f"Reply with the label of the correct choice.{cite}", _CHOICE_TOKENS
     most_tokens = int(settings.max_words * _TOKENS_A_WORD) + 16
     if needs_explanation(question.text, settings):
-        task = f"Answer the question{source} in prose, in up to {settings.max_words} words."
+        task = (
+            f"Answer the question{source} in your own words, as prose of up to "
+            f"{settings.max_words} words. Start with the direct answer."
+        )
         return task + cite, most_tokens
     task = f"Answer the question{source} in one or two full sentences."
     return task + cite, min(most_tokens, _SHORT_TOKENS)

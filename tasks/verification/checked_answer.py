@@ -14,7 +14,7 @@ from ragenta.tasks.citations import ends_sentence
 from ragenta.tasks.reranking import asks_for_fact, read
 from ragenta.tasks.rounds import write_round
 from ragenta.tasks.verification.support import find_support
-from ragenta.tasks.verification.wording import share_found, stems
+from ragenta.tasks.word_overlap import share_found, stems
 
 _PREAMBLE = re.compile(
     r"^(?:(?:the|this) (?:passage|text)s? (?:also )?\w+ (?:that|as follows:)"
@@ -109,7 +109,10 @@ def _cited(draft: str, source: Passage, writing: Writing) -> list[Claim]:
 
 
 async def _check_all(claims: list[Claim], writing: Writing, toolkit: Toolkit) -> list[Claim]:
-    plain = [claim.model_copy(update={"text": _without_preamble(claim.text)}) for claim in claims]
+    plain = [
+        claim.model_copy(update={"text": _without_preamble(claim.text, writing.passages)})
+        for claim in claims
+    ]
     statements = [claim for claim in plain if _is_statement(claim.text, writing.passages)]
     return await asyncio.gather(*(_check(c, c.text, writing, toolkit) for c in statements))
 
@@ -150,8 +153,10 @@ def _states_reading(claims: list[Claim], candidate: Candidate) -> bool:
     return not answer or share_found(answer, " ".join(claim.text for claim in claims)) == 1
 
 
-def _without_preamble(text: str) -> str:
+def _without_preamble(text: str, sources: list[Passage]) -> str:
     rest = _PREAMBLE.sub("", text)
+    for source in sources:
+        rest = rest.removeprefix(f"{source.title}: ")
     return rest[:1].upper() + rest[1:] if rest != text else text
 
 

@@ -13,7 +13,7 @@ from ragenta.tasks.reranking import standing
 from ragenta.tasks.rounds import open_round
 from ragenta.tasks.selection import select_passages
 from ragenta.tasks.verification.checked_answer import write_checked
-from ragenta.tasks.verification.wording import stems
+from ragenta.tasks.word_overlap import stems
 
 
 async def answer_parts(case: Case, toolkit: Toolkit) -> tuple[Writing, list[Part], list[FollowUp]]:

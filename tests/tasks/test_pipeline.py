@@ -173,3 +173,12 @@ def test_a_long_first_answer_makes_room_for_the_follow_up():
 
     case, _ = solve(BOTH, wordy, method="ragenta", search=True, top_k=1, max_words=15)
     assert case.answer.answer.endswith("Lisa. Givron is located in northern France [2].")
+
+
+def test_a_claim_on_the_question_s_subject_survives_a_model_that_says_no():
+    def contrary(request):
+        if isinstance(request, ScoreYesNo) and "Answer: Givron" in request.messages[-1].content:
+            return YesNoScore(-20)
+        return says(writer="Givron is located in France. It is located far.")(request)
+
+    assert len(solve(WHERE, contrary, method="ragenta")[0].answer.claims) == 2

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Entail, Extract, Span
-from ragenta.tasks.verification.numbers import has_foreign_number
+from ragenta.tasks.numbers import has_foreign_number
 from ragenta.tasks.verification.support import find_support
-from ragenta.tasks.verification.wording import best_evidence
+from ragenta.tasks.word_overlap import best_evidence
 from tests.fakes import fake_settings
 from tests.tasks.scripted import GIVRON, LIBRARY, WHERE, Scripted, prompts, says, solve
 
@@ -130,8 +130,10 @@ def test_the_best_attempt_shows_its_weak_support():
 
 
 def test_each_part_is_answered_or_said_to_be_open():
-    question = "Where is Givron located, and who painted the Mona Lisa, "
+    question = (
+        "Where is Givron located, and who painted the Mona Lisa, "
         "and who invented modern smokeless dynamite?"
+    )
     answer = solve(question, search=True)[0].answer
     assert answer.answer == (
         "Givron is located in northern France [1]. Leonardo painted the Mona Lisa in 1503 [2]. "

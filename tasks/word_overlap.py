@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from ragenta.schemas.sentences import sentence_spans
-from ragenta.tasks.verification.numbers import NUMBER_WORDS
+from ragenta.tasks.numbers import NUMBER_WORDS
 
 _FUNCTION_WORDS = frozenset(
     re.findall(
