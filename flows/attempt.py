@@ -18,7 +18,7 @@ from ragenta.workers.storage.plan import Plan, deciding_settings
 from ragenta.workers.storage.progress import Progress, progress_of
 from ragenta.workers.storage.redaction import redact
 from ragenta.workers.storage.shards import Tally
-from ragenta.workers.storage.store import RunStore
+from ragenta.workers.storage.store import EXTRAS, RunStore
 
 # What is kept back from a deadline to save the shards, merge them and shut down.
 _RESERVE_SECONDS, _RESERVE_A_QUESTION, _RESERVE_A_SHARD = 3.0, 0.001, 0.03
@@ -111,7 +111,8 @@ def _as_refusal() -> Iterator[None]:
 
 
 def _check_destination(store: RunStore, questions: str) -> None:
-    folder, present = store.folder, store.public_files()
+    folder = store.folder
+    present = store.public_files() | (folder.names() & set(EXTRAS))
     if present and not store.plan() and not store.manifest():
         raise InputError(
             f"{folder.location} holds {min(present)}, which is not from a run and would be "

@@ -19,6 +19,7 @@ _DEFAULTS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     # Otherwise a plain SIGTERM prints a C++ stack trace.
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
+    "HF_HUB_VERBOSITY": "error",
     "TOKENIZERS_PARALLELISM": "false",
     "TRANSFORMERS_VERBOSITY": "error",
 }

@@ -39,7 +39,7 @@ def test_an_unwritable_out(refusal, out):
     assert f"Cannot use {out}" in refusal(out=out)
 
 
-@pytest.mark.parametrize("name", ["answers.jsonl", "run.json"])
+@pytest.mark.parametrize("name", ["answers.jsonl", "run.json", "answers.json", "debug.json"])
 def test_someone_elses_file_is_never_overwritten(refusal, tmp_path, name):
     (tmp_path / name).write_text("{}")
     assert f"holds {name}, which is not from a run" in refusal(out=".", overwrite=True)

@@ -59,8 +59,7 @@ def deciding_settings(settings: Settings) -> dict[str, Any]:
     # Only the entry in use counts.
     values["indexes"] = values["indexes"].get(settings.index)
     for name in ("corpus", "index"):
-        if values[name]:
-            values[name] = _one_spelling(values[name])
+        values[name] = _one_spelling(values[name]) if values[name] else None
     return redact_values(values)
 
 
