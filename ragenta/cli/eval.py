@@ -36,7 +36,7 @@ def command(
     Example: `ragenta eval runs/first --by category`
     """
     from ragenta.tasks.evaluation.tables import metrics_json, metrics_text
-    from ragenta.tasks.submissions.files import writing
+    from ragenta.workers.storage.files import writing
 
     [evaluation] = scoring.score(
         [run],

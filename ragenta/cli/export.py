@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+# A copy of the list in `schemas.submissions`, whose import would slow `--help` with pydantic.
 FORMATS = "liverag, trec-rag-2024, trec-rag-2025, trec-rag-2026, trec-run, alce or csv."
 
 

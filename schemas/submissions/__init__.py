@@ -1,8 +1,11 @@
 """The competitions' file formats: the fields of a line, and the limits on it."""
 
+import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -109,3 +112,15 @@ def check_format(name: str) -> str:
     if name.lower() not in FORMATS:
         raise InputError(f"Unknown format {name!r}. Choose from: {', '.join(FORMATS)}.")
     return name.lower()
+
+
+def run_column(name: str) -> str:
+    """An id as TREC's runs and qrels can hold it: without white space."""
+    return re.sub(r"\s", lambda space: quote(space[0]), name)
+
+
+def spelled_as(names: Iterable[str]) -> Callable[[str], str]:
+    """Turns an id into the one of `names` that it is, with or without `run_column`."""
+    spellings = {name: name for name in names}
+    spellings = {run_column(name): name for name in spellings} | spellings
+    return lambda name: spellings.get(name) or spellings.get(run_column(name), name)

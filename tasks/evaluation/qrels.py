@@ -18,12 +18,16 @@ from ragenta.schemas.inputs.fields import (
     find_field,
 )
 from ragenta.schemas.inputs.rows import refusal
-from ragenta.tasks.submissions.files import numbered_lines
+from ragenta.workers.storage.files import numbered_lines
 
 # A line's number, and its question, document and grade.
 Judged = tuple[int, Any, Any, Any]
 
-_HEADER = re.compile(r"\b(q|query|question|topic)[ _-]?id\b", re.IGNORECASE)
+# A cell that names the questions' column, in a line that does not end with a grade.
+_HEADER = re.compile(
+    r'(?<![^\s,;|"])(q|query|question|topic)[ _-]?id(?![^\s,;|"])(?!.*[\s,;|]-?\d+$)', re.IGNORECASE
+)
+_GRADES = ("score", "relevance", "rel", "grade", "label")
 _HEADER_LINES = 20
 # trec_eval keeps a table as long as the highest grade.
 _MAX_GRADE = 1000
@@ -75,7 +79,7 @@ def _rows(path: str) -> Iterator[Judged]:
 
 def _table(path: str, rows: Iterator[tuple[int, Row]]) -> Iterator[Judged]:
     for line, row in rows:
-        grade = find_field(row, "score", "relevance", "rel", "grade", "label")
+        grade = find_field(row, *_GRADES)
         document = field_value(row, "corpusid", *DOCUMENT_IDS, "docno", "pid")
         if document is None or (grade is None and len(row) > 2):
             raise refusal(path, line, "expected the columns query-id, corpus-id and score.")
@@ -85,7 +89,9 @@ def _table(path: str, rows: Iterator[tuple[int, Row]]) -> Iterator[Judged]:
 
 def _columns(path: str) -> Iterator[Judged]:
     for line, text in numbered_lines(path):
-        match re.split(r" *\t *", text) if "\t" in text else text.split():
+        match _cells(text):
+            case [_, _, *_, heading] if heading.lower() in _GRADES:
+                continue
             case [question, _, document, grade] | [question, document, grade]:
                 yield line, question, document, grade
             case _:
@@ -93,3 +99,12 @@ def _columns(path: str) -> Iterator[Judged]:
                     "expected `topic 0 document grade`, or a header query-id, corpus-id, score."
                 )
                 raise refusal(path, line, expected)
+
+
+def _cells(text: str) -> list[str]:
+    """Between tabs an id may hold spaces, unless the line only mixes the two."""
+    words = text.split()
+    tabbed = [cell.strip() for cell in text.split("\t") if cell.strip()]
+    if len(words) == 4 and words[1] in ("0", "Q0"):
+        return words
+    return tabbed if len(tabbed) in (3, 4) else words

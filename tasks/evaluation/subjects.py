@@ -10,11 +10,12 @@ from ragenta.schemas.inputs.fields import GENERAL_TEXTS, QUESTION_IDS, QUESTION_
 from ragenta.schemas.inputs.rows import refusal
 from ragenta.schemas.questions import Question
 from ragenta.schemas.records import Answer
+from ragenta.schemas.submissions import spelled_as
 from ragenta.tasks.evaluation.ranking_metrics import CUTOFFS
 from ragenta.tasks.evaluation.results import Evaluation
 from ragenta.tasks.evaluation.scoring import Qrels, evaluate, evaluate_run
 from ragenta.tasks.submissions.reading import is_trec_run, read_submission
-from ragenta.workers.storage.folder import Folder
+from ragenta.workers.storage.files import locate
 from ragenta.workers.storage.run import Run
 
 
@@ -24,7 +25,7 @@ class Subject:
     ) -> None:
         """The fields of the rows in `questions` replace those that the answers came with."""
         self.location, self._questions, self._qrels = location, questions, qrels
-        folder = Folder(location)
+        folder = locate(location)
         with folder.faults():
             self.run = None if folder.files.isfile(folder.root) else Run(location)
         self.wrote = (
@@ -44,11 +45,14 @@ class Subject:
 
     def records(self) -> Iterator[Answer]:
         seen = set()
+        gold_ids = self._gold if self._questions else self._qrels or {}
+        in_gold = spelled_as(gold_ids)
         for answer in self.run.records() if self.run else read_submission(self.location):
+            if not self.run and isinstance(answer.id, str):
+                answer.id = in_gold(answer.id)
             seen.add(str(answer.id))
             yield self._with_gold(answer) if self._questions else answer
 
-        gold_ids = self._gold if self._questions else self._qrels or {}
         if self._questions and seen.isdisjoint(gold_ids):
             raise InputError(
                 f"{self._questions} is for other questions: its ids look like "

@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.questions import QuestionId
 from ragenta.schemas.records import Answer, Claim
-from ragenta.schemas.submissions import LIMITS
+from ragenta.schemas.submissions import LIMITS, run_column
 from ragenta.tasks.citations import parse_claims, render_claims
 from ragenta.tasks.evaluation.gold import find_gold
 from ragenta.tasks.submissions.fitting import Cited, Fitted, fit
@@ -106,10 +105,6 @@ def run_lines(answer: Answer, ranking: Sequence[str], submission: Submission) ->
         f"{topic} Q0 {column} {rank} {len(columns) - rank + 1} {submission.run_id}\n"
         for rank, column in enumerate(columns, 1)
     ]
-
-
-def run_column(name: str) -> str:
-    return re.sub(r"\s", lambda space: quote(space[0]), name)
 
 
 def alce_entry(answer: Answer, submission: Submission) -> dict[str, Any]:

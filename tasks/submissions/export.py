@@ -11,7 +11,7 @@ from ragenta.schemas.submissions import check_format
 from ragenta.tasks.evaluation.scoring import ranked_documents, read_candidates
 from ragenta.tasks.submissions import entries
 from ragenta.tasks.submissions.entries import Submission
-from ragenta.tasks.submissions.files import writing
+from ragenta.workers.storage.files import writing
 from ragenta.workers.storage.folder import Folder
 from ragenta.workers.storage.run import Run
 

@@ -13,8 +13,8 @@ from ragenta.schemas.records import Answer, Claim, ShownPassage
 from ragenta.schemas.submissions import AlceEntry, TrecEntry
 from ragenta.tasks.citations import render_claims
 from ragenta.tasks.submissions.entries import NO_ANSWER, NO_DOCUMENT
-from ragenta.tasks.submissions.files import numbered_lines
 from ragenta.tasks.submissions.validation import Findings, identify, read_trec_run
+from ragenta.workers.storage.files import numbered_lines
 
 _FORMATS = "a LiveRAG, TREC RAG, TREC run or ALCE file"
 

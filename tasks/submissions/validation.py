@@ -14,8 +14,7 @@ from ragenta.schemas import submissions
 from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
 from ragenta.tasks.submissions import rules
-from ragenta.tasks.submissions.entries import run_column
-from ragenta.tasks.submissions.files import numbered_lines, reading
+from ragenta.workers.storage.files import numbered_lines, reading
 
 _ENTRIES: dict[str, type[BaseModel]] = {
     "liverag": submissions.LiveRagEntry,
@@ -192,7 +191,7 @@ def _check_csv(path: str, findings: Findings) -> None:
 def _check_coverage(questions: str, name: str, findings: Findings) -> None:
     unmatched = dict(findings.questions)
     for question in read_questions(questions):
-        key = run_column(str(question.id)) if name == "trec-run" else str(question.id)
+        key = submissions.run_column(str(question.id)) if name == "trec-run" else str(question.id)
         if key not in unmatched:
             findings.add("", "missing-question", f"there is no entry for {question.id!r}")
             continue

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-import fsspec
 import pyarrow.parquet
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import RUN_FORMAT_VERSION, Answer, Manifest
+from ragenta.workers.storage.folder import Folder
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,24 +20,26 @@ if TYPE_CHECKING:
 class Run:
     def __init__(self, location: str | PathLike[str]) -> None:
         self.location = str(location).rstrip("/")
-        self._files, self._root = fsspec.url_to_fs(self.location)
-        # Another client may have written the run since this one last listed it.
-        self._files.invalidate_cache()
+        self._folder = Folder(self.location)
+        self._files = self._folder.files
 
     def __repr__(self) -> str:
         return f"Run({self.location!r})"
 
     @cached_property
     def manifest(self) -> Manifest:
+        content = self._folder.read("run.json")
+        if content is None:
+            raise InputError(f"{self.location} is not a finished run: it has no run.json.")
         try:
-            stored = json.loads(self._files.cat_file(f"{self._root}/run.json"))
-        except (FileNotFoundError, NotADirectoryError):
+            stored = json.loads(content)
+            if stored["format_version"] > RUN_FORMAT_VERSION:
+                raise InputError(f"{self.location} was written by a newer release of ragenta.")
+            return Manifest.model_validate(stored)
+        except (ValueError, KeyError, TypeError):
             raise InputError(
-                f"{self.location} is not a finished run: it has no run.json."
+                f"{self.location} is not a run: its run.json is damaged, or another program's."
             ) from None
-        if stored["format_version"] > RUN_FORMAT_VERSION:
-            raise InputError(f"{self.location} was written by a newer release of ragenta.")
-        return Manifest.model_validate(stored)
 
     @property
     def answers(self) -> "pl.LazyFrame":
@@ -48,12 +51,12 @@ class Run:
 
     def records(self) -> Iterator[Answer]:
         """The answers in input order, one at a time."""
-        with self._files.open(self._path("answers.jsonl"), "rb") as lines:
+        with self._reading("answers.jsonl") as path, self._files.open(path, "rb") as lines:
             yield from map(Answer.model_validate_json, lines)
 
     def judgment_rows(self) -> Iterator[dict[str, Any]]:
         """In the order of the answers, one at a time."""
-        with self._files.open(self._path("judgments.parquet"), "rb") as file:
+        with self._reading("judgments.parquet") as path, self._files.open(path, "rb") as file:
             for batch in pyarrow.parquet.ParquetFile(file).iter_batches(1024):
                 yield from batch.to_pylist()
 
@@ -63,9 +66,17 @@ class Run:
         import pyarrow.dataset
 
         # Through fsspec, so that S3 credentials are found the same way as when writing.
-        dataset = pyarrow.dataset.dataset(self._path(name), filesystem=self._files)
+        with self._reading(name) as path:
+            dataset = pyarrow.dataset.dataset(path, filesystem=self._files)
         return pl.scan_pyarrow_dataset(dataset)
 
-    def _path(self, name: str) -> str:
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[str]:
         _ = self.manifest  # Without it, the other files may be from two attempts.
-        return f"{self._root}/{name}"
+        with self._folder.faults():
+            try:
+                yield self._folder.path(name)
+            except FileNotFoundError:
+                raise InputError(f"{self.location} is not a whole run: it has no {name}.") from None
+            except ValueError:  # Both pydantic's and Arrow's.
+                raise InputError(f"{self.location}/{name} is damaged.") from None

@@ -2,13 +2,14 @@
 
 import os
 import tempfile
+import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from gzip import BadGzipFile
 from pathlib import Path
 from typing import TextIO
 
-import fsspec
-from botocore.exceptions import BotoCoreError
+from fsspec.core import OpenFile
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.inputs.fields import TOO_LONG
@@ -18,19 +19,28 @@ from ragenta.workers.storage.folder import Folder
 _RUN_FILES = ("answers.jsonl", "answers.parquet", "judgments.parquet", "run.json")
 
 
+def locate(path: str) -> Folder:
+    """Its `root` is the path, whether that is a file's or a folder's."""
+    try:
+        return Folder(path)
+    except InputError:
+        raise InputError(f"{path!r} is neither a path nor s3://BUCKET/KEY.") from None
+
+
 @contextmanager
 def reading(path: str, encoding: str = "utf-8-sig") -> Iterator[TextIO]:
-    try:
-        with fsspec.open(path, "rt", "infer", encoding, expand=False) as stream:
-            yield stream
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text.") from None
-    except (OSError, EOFError, BotoCoreError) as error:
-        raise InputError(
-            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}"
-        ) from None
+    place = locate(path)
+    with place.faults():
+        try:
+            with OpenFile(place.files, place.root, "rt", "infer", encoding) as stream:
+                yield stream
+        except FileNotFoundError:
+            raise InputError(f"{path} does not exist.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text.") from None
+        except (IsADirectoryError, EOFError, BadGzipFile, zlib.error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot read {path}: {cause}") from None
 
 
 def numbered_lines(
@@ -50,7 +60,7 @@ def numbered_lines(
 @contextmanager
 def writing(path: str, encoding: str = "utf-8") -> Iterator[TextIO]:
     parent, name = os.path.split(path)
-    folder = Folder(parent or ".")
+    folder = locate(parent or ".")
     with folder.faults():
         if not name or folder.files.isdir(folder.path(name)):
             raise InputError(f"{path} is a folder. Name the file to write.")
