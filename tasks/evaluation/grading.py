@@ -124,7 +124,7 @@ def _gold_facts(gold: Gold) -> list[str]:
         return split_sentences(gold.long_answers[0])
     if gold.parts:
         return [f"An answer is: {aliases[0]}" for aliases in gold.parts]
-    if not gold.answers:
+    if gold.choices or not gold.answers:
         return []
     sentences = split_sentences(gold.answers[0])
     return sentences if len(sentences) > 1 else [f"The answer is: {gold.answers[0]}"]

@@ -1,17 +1,18 @@
 """Every metric that a run's gold allows and that needs no model."""
 
-import dataclasses
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Judgment
+from ragenta.schemas.submissions import spelled_as
 from ragenta.tasks.agents.choices import parse_choice
 from ragenta.tasks.citations import strip_marks
 from ragenta.tasks.evaluation import text_metrics
-from ragenta.tasks.evaluation.gold import find_gold
+from ragenta.tasks.evaluation.gold import Gold, find_golds
 from ragenta.tasks.evaluation.intervals import Estimate
 from ragenta.tasks.evaluation.ranking_metrics import CUTOFFS, ranking_scores
 from ragenta.tasks.evaluation.results import Evaluation, Scored, summarize
@@ -84,17 +85,23 @@ def evaluate(
     for answer in answers:
         answered = answer.status == "answered"
         text = strip_marks(answer.answer) if answered else ""
-        gold = find_gold(answer.input)
-        if qrels is not None:
-            gold = dataclasses.replace(gold, documents=dict(qrels.get(str(answer.id), {})))
         questions.append(
-            Scored(answer.id, answer.question, answer.status, text, answer.input, gold)
+            Scored(answer.id, answer.question, answer.status, text, answer.input, Gold())
         )
         shown.append([doc_id for passage in answer.passages for doc_id in passage.doc_IDs])
         chosen.append(answer.choice if answered else None)
         costs.append(answer.usage)
     if not questions:
         raise InputError("There are no questions to score.")
+
+    retrieved, kept = ranked_documents(judgments)
+    for question, documents in zip(questions, shown, strict=True):
+        retrieved.setdefault(str(question.id), documents)
+    found = {doc_id for ranking in retrieved.values() for doc_id in ranking}
+    if qrels is not None:
+        topic = spelled_as(str(question.id) for question in questions)
+        qrels = {topic(key): grades for key, grades in qrels.items()}
+    questions = _with_gold(questions, qrels, found)
 
     # Only a run that retrieves and no more calls a question answered without any text.
     replies = [each.answer for each in questions if each.status == "answered"]
@@ -103,7 +110,7 @@ def evaluate(
     notes = _match_qrels(questions, qrels) if qrels is not None else []
     if wrote:
         notes += _score_answers(questions, chosen)
-    notes += _score_retrieval(questions, shown, judgments, cutoffs, strict=qrels is not None)
+    notes += _score_retrieval(questions, retrieved, kept, cutoffs, strict=qrels is not None)
     if not any(question.scores for question in questions) and not notes:
         wanted = "answers, answer, answerKey, qa_pairs or " if wrote else ""
         notes.append(
@@ -122,6 +129,17 @@ def evaluate(
             question.scores["tokens_per_question"] = usage.prompt_tokens + usage.completion_tokens
             question.scores["computed_tokens_per_question"] = usage.computed_tokens
     return Evaluation(questions, summarize(questions), notes)
+
+
+def _with_gold(questions: list[Scored], qrels: Qrels | None, found: set[str]) -> list[Scored]:
+    document = spelled_as(found)
+    golds = find_golds([question.input for question in questions], found)
+    scored = []
+    for question, gold in zip(questions, golds, strict=True):
+        grades = gold.documents if qrels is None else qrels.get(str(question.id), {})
+        documents = {document(name): grade for name, grade in grades.items()}
+        scored.append(replace(question, gold=replace(gold, documents=documents)))
+    return scored
 
 
 def has_long_gold(questions: Iterable[Scored]) -> bool:
@@ -200,18 +218,14 @@ def ranked_documents(
 
 def _score_retrieval(
     questions: list[Scored],
-    shown: list[list[str]],
-    judgments: Iterable[Judgment | Candidate],
+    retrieved: dict[str, list[str]],
+    kept: dict[str, list[str]],
     cutoffs: Sequence[int],
     strict: bool,
 ) -> list[str]:
     judged = [question for question in questions if question.gold.documents]
     if not judged:
         return []
-    retrieved, kept = ranked_documents(judgments)
-    for question, documents in zip(questions, shown, strict=True):
-        retrieved.setdefault(str(question.id), documents)
-
     found = {doc_id for ranking in retrieved.values() for doc_id in ranking}
     wanted = {doc_id for question in judged for doc_id in question.gold.documents}
     if not found:

@@ -1,16 +1,20 @@
 import importlib.util
 import json
+import re
 from pathlib import Path
 
 import fsspec
 import pytest
+from fsspec.implementations.local import LocalFileSystem
 
+from ragenta.cli import export
+from ragenta.schemas import submissions
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.records import ModelIdentity
+from ragenta.schemas.records import ModelIdentity, ShownPassage
 from ragenta.tasks.evaluation.graders import Graders
 from ragenta.tasks.evaluation.qrels import read_qrels
 from ragenta.tasks.evaluation.subjects import Subject
-from tests.tasks.report.runs import railway, save_run, sweep
+from tests.tasks.report.runs import answered, judged, railway, save_run, sweep
 
 
 @pytest.fixture
@@ -115,6 +119,8 @@ def test_a_question_file_is_not_scored_as_a_submission(cli):
     [
         "1 0 a 2\n1 Q0 b 0\n\n2 0 c 1\n",
         "1\t0\ta\t2\r\n1\t0\tb\t0\r\n2\t0\tc\t1",
+        "1 0 a\t2\n1 0\tb\t0\n2\t\tQ0 c \t1\n",
+        "query\tdoc\tscore\n1\ta\t2\n1\tb\t0\n2\tc\t1\n",
         "1 a 2\n1 b 0\n2 c 1\n",
         "query-id\tcorpus-id\tscore\n1\ta\t2\n1\tb\t0\n2\tc\t1\n",
         "\ufeffJudgments 2024;;\n\nQuery ID;Relevance;Doc ID\n1;2,0;a\n1;0;b\n;;\n2;1;c\n",
@@ -172,3 +178,66 @@ def test_every_path_may_be_on_s3(cli, run, gold, bucket):
     for scored in (f"{bucket}/run", entry[0]):
         found = json.loads(cli("eval", scored, "--qrels", f"{bucket}/qrels", "--json")[1])
         assert found["mrr@5"] == {"value": 1, "low": 1, "high": 1, "n": 1}
+
+
+@pytest.mark.parametrize(
+    ("topic", "document"), [("qid-1", "a"), ("qid", "a"), ("1", "page?topic_id=3")]
+)
+def test_an_id_in_qrels_is_not_taken_for_a_header(tmp_path, topic, document):
+    (tmp_path / "qrels").write_text(f"{topic} 0 {document} 1\n")
+    assert read_qrels(str(tmp_path / "qrels")) == {topic: {document: 1}}
+
+
+def test_ids_with_spaces_score_the_same_in_a_run_and_its_trec_export(cli, tmp_path):
+    documents = {"q 1": "My file.pdf", "q2": "a%20b.html"}
+    answers = [
+        answered(key, f"{key}?", [], [ShownPassage(passage="So.", doc_IDs=[name])])
+        for key, name in documents.items()
+    ]
+    judgments = [each for key, name in documents.items() for each in judged(key, [name])]
+    save_run(tmp_path / "run", answers, judgments)
+    write("gold.jsonl", [{"id": key, "doc_id": name} for key, name in documents.items()])
+    Path("qrels").write_text("q%201 0 My%20file.pdf 1\nq2 0 a%20b.html 1\n")
+    cli("export", "run", "--format", "trec-run", "--to", "run.trec")
+    for subject in ("run", "run.trec"):
+        for gold in (("--gold", "gold.jsonl"), ("--qrels", "qrels")):
+            recall = json.loads(cli("eval", subject, *gold, "--json")[1])["recall@5"]
+            assert (recall["value"], recall["n"]) == (1, 2)
+
+
+READERS = [("eval",), ("report",), ("export", "--format", "csv", "--to", "out.csv")]
+
+
+@pytest.mark.parametrize("command", READERS, ids=lambda command: command[0])
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("run.json", '{"name": "x"}', "another program's"),
+        ("run.json", "[", "damaged"),
+        ("answers.jsonl", "{}", "answers.jsonl is damaged"),
+        ("answers.jsonl", None, "has no answers.jsonl"),
+    ],
+)
+def test_a_broken_run_is_refused_with_the_cause(cli, run, command, name, content, cause):
+    Path(run, name).unlink()
+    if content:
+        Path(run, name).write_text(content)
+    status, _, errors = cli(*command, run)
+    assert status == 2
+    assert cause in errors
+
+
+@pytest.mark.parametrize("command", [*READERS, ("validate", "--format", "liverag")], ids=str)
+def test_a_place_that_cannot_be_read_is_named(cli, run, monkeypatch, command):
+    assert "s3://BUCKET" in cli(*command, "gss://b/r")[2]
+
+    def refuse(*arguments, **options):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(LocalFileSystem, "_open", refuse)
+    monkeypatch.setattr(LocalFileSystem, "cat_file", refuse)
+    assert f"Cannot use {run}: Permission denied" in cli(*command, run)[2]
+
+
+def test_the_help_names_every_format():
+    assert re.split(", | or ", export.FORMATS.rstrip(".")) == [*submissions.FORMATS]

@@ -5,7 +5,7 @@ from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.records import Answer, Judgment, ShownPassage
 from ragenta.schemas.requests import Usage
 from ragenta.tasks.evaluation import compare, evaluate, headline_metric
-from ragenta.tasks.evaluation.gold import Gold, find_gold
+from ragenta.tasks.evaluation.gold import Gold, find_gold, find_golds
 
 ARC = {"choices": {"label": ["A", "B"], "text": ["A cat", "A dog"]}, "answerKey": "A"}
 
@@ -34,6 +34,11 @@ def values(evaluation):
         ({"answers": []}, Gold(unanswerable=True)),
         ({"answers": "", "answer": None}, Gold()),
         ({"Document IDs": "d1, d2"}, Gold(documents={"d1": 1, "d2": 1})),
+        ({"document_ids": "Report, 2023.pdf"}, Gold(documents={"Report, 2023.pdf": 1})),
+        ({"document_ids": "a, 1.pdf, b.md"}, Gold(documents={"a, 1.pdf": 1, "b.md": 1})),
+        ({"document_ids": "[draft] plan.pdf"}, Gold(documents={"[draft] plan.pdf": 1})),
+        ({"document_ids": "[d1, d2]"}, Gold(documents={"d1": 1, "d2": 1})),
+        ({"supporting_documents": [{"id": "c1", "doc_id": "d1"}]}, Gold(documents={"d1": 1})),
         ({"doc_id": 7}, Gold(documents={"7": 1})),
         ({"Supporting_Documents": [{"doc_id": "u", "content": "x"}]}, Gold(documents={"u": 1})),
         (
@@ -50,7 +55,7 @@ def test_gold_is_found_however_it_is_spelled(row, expected):
     "gold", [{"answerKey": "B"}, {"answer_key": "b"}, {"answer": 1}, {"answer": "a dog"}]
 )
 def test_the_right_choice_is_a_label_a_position_or_a_text(gold):
-    assert find_gold({"choices": ARC["choices"]} | gold).choice == "B"
+    assert find_golds([{"choices": ARC["choices"]} | gold])[0].choice == "B"
 
 
 @pytest.mark.parametrize(
@@ -198,3 +203,29 @@ def test_runs_on_other_questions_or_gold_are_refused():
         compare(run_of("y"), evaluate([answer(0, more={"question": "other"})]), shared=True)
     with pytest.raises(InputError, match=r"different gold"):
         compare(run_of("y"), evaluate([answer(0, "y", answers=["n"])]))
+
+
+NUMBERS, COLOURS = ["10", "2", "30", "40"], ["red", "green", "blue", "pink"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "labels"),
+    [((2, 2), "CC"), (("2", "2"), "CC"), ((2, "pink"), "BD"), ((30, "a"), "CA")],
+)
+def test_a_number_as_key_is_read_like_the_other_keys(keys, labels):
+    rows = [{"choices": NUMBERS, "answer": keys[0]}, {"choices": COLOURS, "answer": keys[1]}]
+    assert [gold.choice for gold in find_golds(rows)] == [*labels]
+
+
+@pytest.mark.parametrize(
+    ("key", "cause"),
+    [(2, "may name C as a position from 0 or B as a text"), ("4", "is no option's label")],
+)
+def test_an_unclear_key_is_refused(key, cause):
+    with pytest.raises(InputError, match=cause):
+        find_golds([{"choices": NUMBERS, "answer": key}])
+
+
+def test_a_retrieved_id_is_not_taken_for_a_list():
+    found = answer(1, docs=["Paris, Texas"], document_ids="Paris, Texas")
+    assert values(evaluate([found]))["recall@5"] == 1
