@@ -52,12 +52,26 @@ class Plan(BaseModel):
         return found
 
 
+# A lower rate or a new key changes no answer, so a run may resume with it.
+_HOW_A_SERVICE_IS_REACHED = (
+    "queries_per_second",
+    "ca_certs",
+    "auth",
+    "username",
+    "password",
+    "api_key",
+)
+
+
 def deciding_settings(settings: Settings) -> dict[str, Any]:
     values = settings.deciding()
     # The input's hash covers the limit.
     del values["limit"]
     # Only the entry in use counts.
     values["indexes"] = values["indexes"].get(settings.index)
+    for service in filter(None, map((values["indexes"] or {}).get, ("pinecone", "opensearch"))):
+        for name in _HOW_A_SERVICE_IS_REACHED:
+            service.pop(name, None)
     for name in ("corpus", "index"):
         values[name] = _one_spelling(values[name]) if values[name] else None
     return redact_values(values)
