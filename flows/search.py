@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import pickle
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from ragenta.schemas.questions import Hit
 from ragenta.schemas.requests import Embed, Models, ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
+from ragenta.schemas.settings.search import NamedIndex, ServiceSettings
 from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.workers.cluster.actor import adopt_import_path, portable
 from ragenta.workers.cluster.outage import Patience
@@ -25,6 +27,8 @@ from ragenta.workers.search.opening import full_path, named_index
 
 _QUERIES_A_TASK = 64
 _CORES_A_TASK, _MOST_TASKS = 4, 16
+# Queries a second. With a smaller share of a rate limit, a full task would run into its timeout.
+_LEAST_SHARE = 20
 
 _Waiting = tuple[str, asyncio.Future[list[Hit]]]
 
@@ -51,8 +55,12 @@ class RaySearch:
             [node] = (node for node in ray.nodes() if node["NodeID"] == here)
             cores = node["Resources"].get("CPU", 0)
         tasks = min(_MOST_TASKS, max(1, int(cores) // _CORES_A_TASK))
+        limit = min((each.queries_per_second for each in _services(index).values()), default=0)
+        if limit:
+            tasks = min(tasks, max(1, int(limit / _LEAST_SHARE)))
+        self._seconds_a_query = tasks / limit if limit else 0
         self._free_tasks = asyncio.Semaphore(tasks)
-        self._source = pickle.dumps((_for_workers(settings), state))
+        self._source = pickle.dumps((_for_workers(settings, tasks), state))
         self._import_path = driver_import_path()
         self._waiting: dict[int, list[_Waiting]] = {}
         self._batches: set[asyncio.Task[None]] = set()
@@ -86,18 +94,21 @@ class RaySearch:
         async with self._free_tasks:
             if self._waiting.get(top_k) is batch:
                 del self._waiting[top_k]
+            free_at = time.monotonic() + len(batch) * self._seconds_a_query
             outcomes: Sequence[list[Hit] | Exception]
             try:
                 outcomes = await self._run_task([query for query, _ in batch], top_k)
             except Exception as error:
                 outcomes = [portable(error, FatalError)] * len(batch)
-        for (_, hits), outcome in zip(batch, outcomes, strict=True):
-            if hits.done():
-                continue
-            if isinstance(outcome, Exception):
-                hits.set_exception(outcome)
-            else:
-                hits.set_result(outcome)
+            for (_, hits), outcome in zip(batch, outcomes, strict=True):
+                if hits.done():
+                    continue
+                if isinstance(outcome, Exception):
+                    hits.set_exception(outcome)
+                else:
+                    hits.set_result(outcome)
+            # The next task may go to a worker that knows nothing of this one's pace.
+            await asyncio.sleep(free_at - time.monotonic())
 
     async def _run_task(self, queries: list[str], top_k: int) -> list[list[Hit] | QuestionError]:
         replica: Any = await self._pool.pick()
@@ -117,12 +128,20 @@ class RaySearch:
         return outcome
 
 
-def _for_workers(settings: Settings) -> Settings:
-    """With no path that depends on this process's working or cache folder."""
+def _services(index: NamedIndex) -> dict[str, ServiceSettings]:
+    return {name: side for name, side in index if isinstance(side, ServiceSettings)}
+
+
+def _for_workers(settings: Settings, tasks: int) -> Settings:
+    """With a task's share of each rate limit, and no path that depends on this process."""
     index = named_index(settings)
     embedded = index.embedded and full_path(index.embedded)
     name = settings.index or embedded
-    indexes = {name: index.model_copy(update={"embedded": embedded})}
+    shares = {
+        service: side.model_copy(update={"queries_per_second": side.queries_per_second / tasks})
+        for service, side in _services(index).items()
+    }
+    indexes = {name: index.model_copy(update={"embedded": embedded, **shares})}
     return settings.model_copy(update={"corpus": None, "index": name, "indexes": indexes})
 
 
