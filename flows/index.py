@@ -61,7 +61,8 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
             ray.cancel(task, force=True)
             if len(sources) > 1:
                 return [(await cut([source]))[0] for source in sources]
-            return [Cut(problem=f"its reader crashed, or took over {settings.call_timeout}")]
+            problem = f"its reader crashed, or took over {settings.call_timeout}"
+            return [Cut(problem=problem, may_pass=True)]
         except ray.exceptions.RayError as error:
             raise FatalError(f"Ray could not read {sources[0].place}: {error}") from None
         if isinstance(outcome, RagentaError):

@@ -1,8 +1,10 @@
 """Cuts documents at sentences into chunks that the embedder reads in full."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ragenta.schemas.sentences import sentence_spans
 from ragenta.workers.corpus.formats import Document, UnreadableError, read_document
@@ -14,6 +16,8 @@ _Span = tuple[int, int]
 _MAX_TITLE_CHARACTERS = 400
 # Tokenizers count a run of any length without spaces as one unknown token.
 _MAX_CHARACTERS_A_TOKEN = 12
+# The time to find sentences grows with the square of a paragraph's length.
+_MAX_PARAGRAPH_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,8 @@ class Cut:
     chunks: list[tuple[int | None, str]] = field(default_factory=list)
     # Why the document, or a part of it, was left out.
     problem: str | None = None
+    # The fault may be the machine's, so the next update tries again.
+    may_pass: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,10 +76,22 @@ def split_text(text: str, budget: int, count_tokens: CountTokens) -> list[str]:
 
     if len(text) <= budget * _MAX_CHARACTERS_A_TOKEN and count_tokens([text])[0] <= budget:
         return [text] if text else []
-    packed = list(_pack(list(fitting(sentence_spans(text))), budget))
+    packed = list(_pack(list(fitting(_sentences(text))), budget))
     # Some tokenizers count a text as longer than the sum of its sentences.
     chunks = (text[start:end].strip() for start, end, _ in fitting(packed))
     return [chunk for chunk in chunks if chunk]
+
+
+def _sentences(text: str) -> list[_Span]:
+    def breaks(start: int, end: int) -> list[int]:
+        if end - start <= _MAX_PARAGRAPH_CHARACTERS:
+            return []
+        middle = _break_near_middle(text, start, end)
+        return [*breaks(start, middle), middle, *breaks(middle, end)]
+
+    paragraphs = pairwise([0, *(gap.end() for gap in re.finditer(r"\n\r*\n", text)), len(text)])
+    windows = pairwise([0, *(place for each in paragraphs for place in breaks(*each)), len(text)])
+    return [(at + a, at + b) for at, end in windows for a, b in sentence_spans(text[at:end])]
 
 
 def _pack(sentences: list[tuple[int, int, int]], budget: int) -> Iterator[_Span]:

@@ -94,6 +94,7 @@ class Update:
         self._owner = owner_of(self._name)
         self._report = IndexReport()
         self._done = self._to_do = self._unreadable = 0
+        self._to_retry: list[str] = []
         # The ledger and the sides each get one thread, so that neither needs a lock.
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
@@ -105,14 +106,18 @@ class Update:
         corpora = [await asyncio.to_thread(side.corpora) for side in self._sides.values()]
         known = [each[self._name] for each in corpora if each.get(self._name)]
         current = [each for each in known if each and each.fingerprint == fingerprint]
-        contents = current[0] if len(current) == len(corpora) else await self._update(fingerprint)
+        if len(current) == len(corpora):
+            contents = current[0]
+        else:
+            skipped = {key: why for each in known if each for key, why in each.skipped.items()}
+            contents = await self._update(fingerprint, skipped)
         report = self._report
         report.documents, report.skipped = contents.documents, contents.skipped
         report.other_corpora = sorted(set().union(*corpora) - {self._name})
         report.state = await asyncio.to_thread(state_of, self._sides)
         return report
 
-    async def _update(self, fingerprint: str) -> Contents:
+    async def _update(self, fingerprint: str, skipped_before: dict[str, str]) -> Contents:
         ledger = Ledger(self._owner, recipe(self._settings))
         with closing(ledger), ExitStack() as updating, self._reader, self._writer:
             # The whole corpus is checked before the index is touched.
@@ -123,13 +128,16 @@ class Update:
                 await self._take_turn(side, updating)
                 await _on(self._reader, ledger.hold, kind, side.ids(self._owner))
             self._to_do = await _on(self._reader, ledger.find_missing, len(self._sides))
+            # An unchanged document is not read again, and still lacks the pages that it lacked.
+            for key in await _on(self._reader, ledger.unchanged, skipped_before):
+                self._corpus.skipped[key] = skipped_before[key]
             if self._to_do:
                 await self._add_all(self._batches(ledger))
             if self._unreadable == count:
                 raise self._corpus.empty()
             contents = Contents(
-                fingerprint=fingerprint,
-                digest=whole,
+                fingerprint="" if self._to_retry else fingerprint,
+                digest=digest(whole, *sorted(self._to_retry)) if self._to_retry else whole,
                 documents=count - self._unreadable,
                 skipped=dict(sorted(self._corpus.skipped.items())),
             )
@@ -182,6 +190,8 @@ class Update:
         for each, cut in zip(batch, cuts, strict=True):
             if cut.problem:
                 self._corpus.skipped[each.source.key] = cut.problem
+            if cut.may_pass:
+                self._to_retry.append(each.source.key)
             self._unreadable += not cut.chunks
             self._report.updated += bool(cut.chunks)
             for order, (page, text) in enumerate(cut.chunks):

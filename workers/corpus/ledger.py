@@ -70,6 +70,15 @@ class Ledger:
         row = self._db.execute("SELECT version FROM missing WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
+    def unchanged(self, keys: Iterable[str]) -> list[str]:
+        """Those of the documents that every side holds as they are."""
+        wanted = "SELECT 1 FROM wanted WHERE key = ?"
+        return [
+            key
+            for key in keys
+            if self._db.execute(wanted, (key,)).fetchone() and not self.missing_version(key)
+        ]
+
     def held(self, version: str) -> set[tuple[Kind, str]]:
         rows = self._db.execute(
             "SELECT kind, position, chunks FROM held WHERE version = ?", (version,)

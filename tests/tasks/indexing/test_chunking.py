@@ -49,3 +49,10 @@ def test_a_book_and_an_endless_word_take_little_time():
     assert len(split_text("A short sentence is here. " * 100_000, 500, words)) == 1000
     assert max(map(len, split_text("x" * 2_000_000, 500, words))) <= 6000
     assert time.process_time() - began < 20
+
+
+def test_a_huge_paragraph_with_quotes_takes_little_time():
+    text = 'The line opened in May. It was (quite) long. She said "yes". ' * 50_000
+    began = time.process_time()
+    assert " ".join(split_text(text, 400, words)) == text.strip()
+    assert time.process_time() - began < 5

@@ -13,11 +13,14 @@ import pytest
 
 from ragenta.schemas.errors import FatalError, InputError
 from ragenta.tasks.indexing import prepare_index
+from ragenta.tasks.indexing.chunking import Cut
 from ragenta.tasks.indexing.removal import remove_corpus
+from ragenta.tasks.indexing.update import Update
 from ragenta.tasks.retrieval import HybridRetriever, check_source
 from ragenta.workers.search import table
 from ragenta.workers.search.opening import open_sides
 from tests.fakes import fake_settings
+from tests.search.documents import pdf
 from tests.search.library import DOCUMENTS, FakeModels, Library
 
 
@@ -119,6 +122,7 @@ def test_searches_never_see_half_an_update(library):
 _KILLED = """
 import os, pathlib, signal, sys
 from ragenta.workers.search import table
+from tests.search.documents import pdf
 from tests.search.library import Library
 table._FLUSH_SECONDS = 0
 library = Library(pathlib.Path(sys.argv[1]), embedded=sys.argv[1] + "/index")
@@ -174,3 +178,26 @@ def test_an_emptied_index_can_be_filled_again(library):
 def test_searching_never_writes_a_corpus_into_a_named_index(library):
     with pytest.raises(InputError, match="Both a corpus"):
         prepare(library, index="production")
+
+
+def test_a_document_whose_reader_crashed_is_tried_again(library):
+    async def cut(sources):
+        crashed = Cut(problem="its reader crashed", may_pass=True)
+        return [crashed if each.key == "bees" else Cut("", [(None, "So.")]) for each in sources]
+
+    settings = library.settings(corpus=str(library.corpus))
+    first = asyncio.run(Update(settings, library.models, open_sides(settings), cut=cut).run())
+    second = library.index()
+    assert (second.updated, second.skipped) == (1, {})
+    assert second.state != first.state
+
+
+def test_unread_pages_stay_listed_until_their_file_changes(library, tmp_path):
+    library.corpus = tmp_path / "docs"
+    library.corpus.mkdir()
+    (library.corpus / "a.pdf").write_bytes(pdf("Hello.", None))
+    assert "page 2" in library.index().skipped["a.pdf"]
+    (library.corpus / "b.txt").write_text("Bees sing.")
+    assert "page 2" in library.index().skipped["a.pdf"]
+    (library.corpus / "a.pdf").write_bytes(pdf("Hello.", "Again."))
+    assert library.index().skipped == {}
