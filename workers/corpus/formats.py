@@ -9,6 +9,13 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
+# What programs put in when the author gave none.
+_DEFAULT_TITLE = re.compile(
+    r"untitled([ -]?(document|presentation|\d+))?|(word )?document ?\d*|(book|slide) ?1"
+    r"|(powerpoint )?presentation ?\d*|microsoft (word|excel|powerpoint) - .*"
+    r"|.*\.(docx?|xlsx?|pptx?|rtf|odt|pdf|indd|dvi)",
+    re.IGNORECASE,
+)
 
 
 class UnreadableError(Exception):
@@ -68,18 +75,33 @@ def _read_html(data: bytes) -> Document:
     from bs4 import BeautifulSoup
 
     page = BeautifulSoup(data, "lxml")
+    # First, because a drawing has a <title> too.
+    for drawing in page.select("svg"):
+        drawing.extract()
     heading = page.title or page.h1
     title = heading.get_text() if heading else ""
-    for unseen in page.select("head, script, style, noscript, template, svg, nav, [hidden]"):
+    for unseen in page.select("head, script, style, noscript, template, nav, [hidden]"):
         unseen.extract()
     # In HTML only blocks break lines, so mark them before the source's own spacing is collapsed.
     for block in page.find_all(_HTML_BLOCKS.split()):
         block.insert(0, "\0")
         block.append("\0")
     for cell in page.find_all(["td", "th"]):
+        # An empty first cell is marked, so that its bar stays and the columns line up.
+        if not cell.find_previous_sibling(["td", "th"]) and not _words(cell.get_text()):
+            cell.string = "\1"
         cell.append(" | ")
-    blocks = (" ".join(block.split()).strip("| ") for block in page.get_text().split("\0"))
-    return Document(" ".join(title.split()), [(None, "\n\n".join(filter(None, blocks)))])
+    lines = (_words(block).strip("| ") for block in page.get_text().split("\0"))
+    blocks = (_words(line.replace("\1", "")) for line in lines if line.strip("\1| "))
+    return Document(_own_title(_words(title)), [(None, "\n\n".join(blocks))])
+
+
+def _words(text: str) -> str:
+    return " ".join(text.replace("\0", " ").split())
+
+
+def _own_title(title: str) -> str:
+    return "" if _DEFAULT_TITLE.fullmatch(title.strip()) else title
 
 
 def _read_pdf(data: bytes) -> Document:
@@ -102,9 +124,7 @@ def _read_pdf(data: bytes) -> Document:
         raise UnreadableError("it has no text layer: if it is a scan, run OCR on it first")
     title = str(reader.metadata.title or "") if reader.metadata else ""
     omission = f"no text layer on page {', '.join(scanned)}; the rest is indexed"
-    return Document(
-        "" if title.lower() == "untitled" else title, pages, omission if scanned else None
-    )
+    return Document(_own_title(title), pages, omission if scanned else None)
 
 
 def _read_word(data: bytes) -> Document:
@@ -143,7 +163,7 @@ def _read_word(data: bytes) -> Document:
     paged = len(pages) > 1
     title = document.core_properties.title
     return Document(
-        "" if title == "Word Document" else title,
+        _own_title(title),
         [(number if paged else None, "".join(page)) for number, page in enumerate(pages, 1)],
     )
 

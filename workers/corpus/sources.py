@@ -32,8 +32,15 @@ from ragenta.workers.storage.folder import PRIVATE
 _TEXTS = (*PASSAGE_TEXTS, "body")
 # Hidden files, Office's lock files, what Spark and archivers leave, and an embedded index.
 _IGNORED = re.compile(r"\..*|~\$.*|__MACOSX|_SUCCESS|(dense|keyword)\.(lance|json|lock)")
+# An index has a private folder as a run has, but may share its folder with documents.
+_MANIFESTS = frozenset(("dense.json", "keyword.json"))
 # Questions can have an id and a text too, as in BEIR's folders.
-_QUESTION_FILE = re.compile(r"(queries|questions|topics)\.", re.IGNORECASE)
+_QUALIFIER = r"(train|dev|test|val|valid|validation|eval|gold|sample|my|all|v?\d+)"
+_QUESTION_FILE = re.compile(
+    rf"({_QUALIFIER}[ _.-])*(queries|questions|topics(?!.*\.txt$))([ _-]{_QUALIFIER})*\.",
+    re.IGNORECASE,
+)
+_ASKING = ("?", "\uff1f")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +92,8 @@ class Corpus:
         for name, path, size, _ in self._listing:
             if encodable(name) != name:
                 self.skipped[encodable(name)] = "its name is not valid Unicode"
+            elif path != self._root and _named_as_questions(name):
+                self.skipped[name] = "by its name, it holds questions"
             elif PurePosixPath(name).suffix.lower() in READERS:
                 if not wanted or wanted(name):
                     yield from self._file(name, path, size)
@@ -136,13 +145,13 @@ class Corpus:
     def _table(self, name: str, path: str) -> Iterator[Source]:
         location = f"s3://{path}" if self._remote else path
         in_folder = path != self._root
-        if in_folder and _QUESTION_FILE.match(PurePosixPath(name).name):
-            self.skipped[name] = "by its name, it holds questions"
-            return
         started, blank_lines = False, []
         try:
             for line, row in read_rows(location):
                 source = _row(row, name, line, location, first=not started)
+                if in_folder and not started and source and _is_question(row):
+                    self.skipped[name] = "its first row is a question with its answer"
+                    return
                 started = True
                 if source:
                     yield source
@@ -166,6 +175,17 @@ class Corpus:
             raise InputError(f"Cannot read the corpus {self.location}: {error}") from None
 
 
+def _named_as_questions(name: str) -> bool:
+    """Only the kinds of file that questions are read from."""
+    listing = name.lower().endswith(".txt") or is_table_file(name)
+    return listing and bool(_QUESTION_FILE.match(PurePosixPath(name).name))
+
+
+def _is_question(row: Row) -> bool:
+    asking = str(field_value(row, *_TEXTS)).rstrip().endswith(_ASKING)
+    return asking and find_field(row, "answer", "answers", "answerkey") is not None
+
+
 def _walk(root: str) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise error
@@ -175,7 +195,8 @@ def _walk(root: str) -> Iterator[str]:
         real = Path(folder).resolve()
         children[:] = sorted(name for name in children if not _IGNORED.fullmatch(name))
         # A run that is saved beside the documents must not become one of them.
-        if real in visited or (folder != root and (real / PRIVATE).is_dir()):
+        is_run = (real / PRIVATE).is_dir() and _MANIFESTS.isdisjoint(files)
+        if real in visited or (folder != root and is_run):
             children.clear()
         else:
             visited.add(real)

@@ -34,6 +34,7 @@ from ragenta.workers.search.side import (
     digest,
     searched_text,
 )
+from ragenta.workers.storage.folder import Folder
 
 # From this many passages on, vectors are searched approximately and updates are incremental.
 LARGE = 50_000
@@ -254,13 +255,7 @@ class TableSide(Side):
 
     def _write_manifest(self, manifest: _Manifest) -> None:
         content = manifest.model_dump_json(indent=1).encode()
-        if self._local:
-            draft = Path(self._folder, f".{self.kind}.json")
-            draft.write_bytes(content)
-            draft.replace(self._manifest_path)
-        else:
-            with self._storage():
-                self._files.pipe_file(self._manifest_path, content)
+        Folder(self._location).write(f"{self.kind}.json", content)
 
 
 def as_passage(row: dict[str, Any]) -> Passage:

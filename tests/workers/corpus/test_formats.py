@@ -64,3 +64,22 @@ def test_markdown_titles(text, title, body):
 def test_unreadable_files_give_their_reason(name, data, reason):
     with pytest.raises(UnreadableError, match=reason):
         read_document(name, data)
+
+
+def test_an_empty_first_cell_keeps_its_column():
+    rows = "<tr><th><p></p><th>Adult<th>Child<tr><td>Single<td>9<td>4<tr><td><td>"
+    document = read_document("a.html", f"<table>{rows}</table>".encode())
+    assert document.pages == [(None, "| Adult | Child\n\nSingle | 9 | 4")]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.html", b"<body><svg><title>Search icon</title></svg><h1>Fares</h1>"),
+        ("Fares.pdf", pdf("Nine.", title="Microsoft Word - Document1")),
+        ("Fares.pdf", pdf("Nine.", title="draft3.indd")),
+    ],
+    ids=["svg", "word", "file"],
+)
+def test_a_title_that_no_author_gave_is_not_used(name, data):
+    assert read_document(name, data).title == "Fares"

@@ -85,3 +85,18 @@ def test_a_folder_on_s3(bucket):
     before = Corpus(f"{bucket}/docs").fingerprint()
     files.pipe_file(f"{bucket}/docs/für/a.txt", b"Uno.")
     assert Corpus(f"{bucket}/docs").fingerprint() != before
+
+
+def test_question_files_are_left_out_and_documents_about_questions_are_not(tmp_path):
+    asked = {
+        "questions.txt": "What do ants do?",
+        "test_questions.csv": "id,text\n1,what do ants do",
+        "exam.csv": "id,text,answer\n2,What do ants do?,dig",
+    }
+    documents = ["frequently asked questions.txt", "index/a.txt", "questions.md", "topics.txt"]
+    (tmp_path / "index/.ragenta").mkdir(parents=True)
+    for name, text in (asked | dict.fromkeys([*documents, "index/dense.json"], "Dig.")).items():
+        (tmp_path / name).write_text(text)
+    corpus = Corpus(str(tmp_path))
+    assert [each.key for each in corpus.sources()] == documents
+    assert corpus.skipped.keys() == asked.keys()
