@@ -19,7 +19,7 @@ from prefect.types.entrypoint import EntrypointType
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from ragenta.flows.backfill import FileJob, answer_jobs, job_table, plan_job
-from ragenta.flows.backfill_files import absolute, find_files, select_files
+from ragenta.flows.backfill.files import absolute, find_files, select_files
 from ragenta.flows.watch import answer_new_files
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings

@@ -3,10 +3,10 @@
 import os
 from contextlib import nullcontext
 
-from ragenta.flows.attempt import begin_attempt
-from ragenta.flows.display import Meter, showing
+from ragenta.flows.job.attempt import begin_attempt
+from ragenta.flows.job.display import Meter, showing
+from ragenta.flows.job.spool import spooled
 from ragenta.flows.session import Session
-from ragenta.flows.spool import spooled
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.settings import Settings
@@ -41,7 +41,7 @@ def run_questions(
             if spool.questions != plan.questions:
                 raise InputError(f"{plan.input_path} changed while it was being read.")
             # Imported while the session starts, and never for a run that is refused.
-            from ragenta.flows.job import Job
+            from ragenta.flows.job.flow import Job
 
             session.run(Job(attempt, spool, session, meter).run())
     return Run(out)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ragenta.flows.display import clock
+from ragenta.flows.job.display import clock
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.requests import Usage
 from ragenta.workers.storage.progress import read_progress

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ValidationError
 
 from ragenta.flows.backfill import FileJob, answer_jobs, plan_job
-from ragenta.flows.backfill_files import FoundFile, find_files
+from ragenta.flows.backfill.files import FoundFile, find_files
 from ragenta.schemas.settings import Settings
 from ragenta.workers.storage.folder import PRIVATE, Folder
 

@@ -35,8 +35,8 @@ def command(
     Example: `ragenta backfill inbox/ --from 2026-03-01 --to 2026-03-31 --corpus docs/ --out runs`
     """
     from ragenta.flows.backfill import answer_jobs, job_table, plan_job
-    from ragenta.flows.backfill_estimate import estimate_tokens
-    from ragenta.flows.backfill_files import select_files
+    from ragenta.flows.backfill.estimate import estimate_tokens
+    from ragenta.flows.backfill.files import select_files
     from ragenta.schemas.settings.loading import load_settings
 
     settings = load_settings(**flags)

@@ -89,8 +89,8 @@ def command(
 
 
 def _conclude(run: Any, output_format: OutputFormat, print_answer: bool) -> None:
+    from ragenta.flows.job.summary import summarise
     from ragenta.flows.original_script import write_json
-    from ragenta.flows.summary import summarise
     from ragenta.workers.storage.progress import read_progress
 
     progress = read_progress(run.location)

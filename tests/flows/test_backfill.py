@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from ragenta.cli import app
 from ragenta.flows import run, watch
 from ragenta.flows.backfill import answer_jobs, plan_job
-from ragenta.flows.backfill_estimate import estimate_tokens
-from ragenta.flows.backfill_files import find_files, select_files
+from ragenta.flows.backfill.estimate import estimate_tokens
+from ragenta.flows.backfill.files import find_files, select_files
 from ragenta.schemas.errors import FatalError, InputError
 from ragenta.workers.storage.run import Run
 from tests.fakes import FAKE_FLAGS, fake_settings

@@ -6,10 +6,10 @@ import selectors
 
 import pytest
 
-from ragenta.flows.display import Meter
-from ragenta.flows.gate import Gate
-from ragenta.flows.pacing import effort_ladder
-from ragenta.flows.stages import TOO_LATE, StageRunner
+from ragenta.flows.job.display import Meter
+from ragenta.flows.job.gate import Gate
+from ragenta.flows.job.pacing import effort_ladder
+from ragenta.flows.job.stages import TOO_LATE, StageRunner
 from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.requests import Generate
 from ragenta.schemas.settings import Settings

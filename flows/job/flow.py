@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 import ray
 
 from ragenta import __version__
-from ragenta.flows.attempt import Attempt, searches
-from ragenta.flows.display import INDEXING, Meter
-from ragenta.flows.search import RaySearch
+from ragenta.flows.job.attempt import Attempt, searches
+from ragenta.flows.job.display import INDEXING, Meter
+from ragenta.flows.job.search import RaySearch
+from ragenta.flows.job.spool import Spool
+from ragenta.flows.job.stages import StageRunner, questions_at_once
+from ragenta.flows.job.summary import as_markdown, summarise
+from ragenta.flows.job.tracking import Work, as_flow, as_task, progress_artifact, summary_artifact
 from ragenta.flows.session import Session
-from ragenta.flows.spool import Spool
-from ragenta.flows.stages import StageRunner, questions_at_once
-from ragenta.flows.summary import as_markdown, summarise
-from ragenta.flows.tracking import Work, as_flow, as_task, progress_artifact, summary_artifact
 from ragenta.schemas.errors import RagentaError
 from ragenta.schemas.records import Answer, Manifest, ModelIdentity, StageCost
 from ragenta.tasks.case import Case

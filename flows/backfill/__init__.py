@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from ragenta.flows.backfill_files import FoundFile
+from ragenta.flows.backfill.files import FoundFile
 from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.inputs import MalformedFileError, QuestionFile, check_questions
 from ragenta.schemas.settings import Settings

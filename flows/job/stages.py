@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ragenta.flows.display import Meter
-from ragenta.flows.gate import Gate
-from ragenta.flows.pacing import Pacer
+from ragenta.flows.job.display import Meter
+from ragenta.flows.job.gate import Gate
+from ragenta.flows.job.pacing import Pacer
 from ragenta.schemas.errors import RagentaError
 from ragenta.schemas.questions import Hit
 from ragenta.schemas.records import ModelIdentity, StageCost
@@ -23,7 +23,7 @@ from ragenta.workers.cluster.pool import Asker, ReplicaPool
 from ragenta.workers.storage.redaction import describe
 
 if TYPE_CHECKING:
-    from ragenta.flows.search import RaySearch
+    from ragenta.flows.job.search import RaySearch
 
 TOO_LATE = "The deadline came before this question was answered."
 

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from ragenta.flows.doctor_models import check_model, load_models, needed_models
+from ragenta.flows.doctor.models import check_model, load_models, needed_models
 from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.inputs import check_questions
 from ragenta.schemas.settings import Settings

@@ -2,7 +2,7 @@
 
 import re
 
-from ragenta.flows.display import clock
+from ragenta.flows.job.display import clock
 from ragenta.schemas.records import Manifest
 from ragenta.workers.storage.shards import Tally
 

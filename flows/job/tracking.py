@@ -14,7 +14,7 @@ from prefect.artifacts import (
 )
 from prefect.cache_policies import NO_CACHE
 
-from ragenta.flows.display import Meter
+from ragenta.flows.job.display import Meter
 from ragenta.schemas.errors import InputError
 from ragenta.workers.storage.redaction import describe
 

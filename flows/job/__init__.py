@@ -1,0 +1,1 @@
+"""The parts of one run, which `flows/run.py` puts together."""
