@@ -29,8 +29,9 @@ def test_embedder(run):
 
 
 def test_reranker_reads_a_long_passage_whole(run):
-    fact, buried, other = run(Rerank(QUESTION, (FACT, BURIED, OTHER)))
-    assert min(fact, buried) > other + 5
+    # Cut at 512 tokens, the last two would be the same text.
+    fact, buried, filler = run(Rerank(QUESTION, (FACT, BURIED, OTHER * 76)))
+    assert fact > buried > filler + 0.3
 
 
 def test_reader_points_into_a_long_passage(run):

@@ -48,7 +48,8 @@ def test_a_prompt_that_is_too_long_fails_alone(engine):
     error, score = asyncio.run(both())
     assert isinstance(error, PromptTooLongError)
     assert error.fits == pytest.approx(0.5, abs=0.02)
-    assert score.value > 0
+    alone = asyncio.run(engine.score(ScoreYesNo("judge", chat("Is ice cold?"))))
+    assert score.value == pytest.approx(alone.value, abs=1e-3)
 
 
 def test_a_reply_follows_its_schema(engine):
