@@ -125,15 +125,20 @@ class Round:
         return found
 
     def _start_driver(self) -> None:
+        self._log_start = len(self.log.read_text())
         self.driver = _processes.Process(target=_drive, args=(self._arguments, str(self.log)))
         self.driver.start()
 
     def _resume_if_refused(self) -> None:
-        # With S3 down from the very start, --out is refused as unwritable.
-        if not self.calls():
-            self.wait_for_calls(1)
-            if self.driver.exitcode == 2:
-                self._restart()
+        """A driver that starts while S3 is down refuses --out as unwritable, before any work."""
+        while self.driver.is_alive() and not self._has_begun():
+            assert time.monotonic() < self._give_up, "the run is stuck"
+            time.sleep(0.05)
+        if self.driver.exitcode == 2 and not self._has_begun():
+            self._restart()
+
+    def _has_begun(self) -> bool:
+        return "Loading the models" in self.log.read_text()[self._log_start :]
 
     def _restart(self) -> None:
         self.driver.join()

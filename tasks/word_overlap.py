@@ -29,9 +29,11 @@ def share_found(wanted: str, text: str) -> float:
     return len(own & stems(text)) / len(own) if own else 0.0
 
 
-def best_evidence(claim: str, text: str) -> str:
+def best_evidence(claim: str, text: str, title: str = "") -> str:
     """The fewest adjacent sentences of the text that hold most of the claim's words."""
-    wanted, spans = stems(claim), sentence_spans(text)
+    # The title's words hold for the whole text, so they say nothing about where to look.
+    wanted = stems(claim) - stems(title) or stems(claim)
+    spans = sentence_spans(text)
     found = [wanted & stems(text[start:end]) for start, end in spans]
     runs = [
         (first, last)

@@ -85,7 +85,15 @@ def command(
             f"Finished shards are saved. To resume: {redact(shlex.join(resume))}", file=sys.stderr
         )
         raise typer.Exit(1) from None
-    _conclude(run, output_format, print_answer=single_question is not None)
+    import asyncio
+
+    from ragenta.workers.cluster.outage import Patience
+
+    async def conclude() -> None:
+        _conclude(run, output_format, print_answer=single_question is not None)
+
+    # The summary is read from storage, which may be down just now.
+    asyncio.run(Patience(settings).retry(conclude))
 
 
 def _conclude(run: Any, output_format: OutputFormat, print_answer: bool) -> None:

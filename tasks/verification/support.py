@@ -43,8 +43,10 @@ async def find_support(
                 score, citations = probability, group
         if score >= enough:
             break
-    evidence = best_evidence(claim, passages[citations[0] - 1].text) if citations else None
-    return Support(score, citations, evidence)
+    if not citations:
+        return Support(score, [], None)
+    source = passages[citations[0] - 1]
+    return Support(score, citations, best_evidence(claim, source.text, source.title))
 
 
 def _best_pair(claim: str, closest: list[int], texts: dict[int, str]) -> list[list[int]]:

@@ -84,6 +84,14 @@ def test_evidence_is_to_the_letter(claim, text):
     assert best_evidence(claim, text) in text
 
 
+def test_evidence_is_the_sentence_with_the_news_not_the_one_that_repeats_the_title():
+    text = "The 2017 Island Rowing Cup was held in May. It rained. Ellery won."
+    assert (
+        best_evidence("Ellery won the 2017 Island Rowing Cup.", text, "2017 Island Rowing Cup")
+        == "Ellery won."
+    )
+
+
 def test_an_invented_sentence_is_removed():
     reply = f"The passage states that {LOCATED} Givron exports purple bananas."
     [claim] = solve(WHERE, says(predictor=reply))[0].answer.claims
