@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
@@ -41,10 +41,15 @@ class Batcher(Generic[ItemT, ResultT]):
             outcomes = await self._process([item for item, _ in batch])
         except Exception as error:
             outcomes = [error] * len(batch)
-        for (_, result), outcome in zip(batch, outcomes, strict=True):
-            if result.cancelled():
-                continue
-            if isinstance(outcome, BaseException):
-                result.set_exception(outcome)
-            else:
-                result.set_result(outcome)
+        deliver(batch, outcomes)
+
+
+def deliver(batch: Sequence[tuple[Any, asyncio.Future[Any]]], outcomes: Sequence[Any]) -> None:
+    """Hand each caller that still waits its result or its exception."""
+    for (_, result), outcome in zip(batch, outcomes, strict=True):
+        if result.done():
+            continue
+        if isinstance(outcome, BaseException):
+            result.set_exception(outcome)
+        else:
+            result.set_result(outcome)

@@ -11,6 +11,7 @@ from ragenta.schemas.errors import QuestionError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Embed, Generate, ReplyT, Request, ScoreYesNo
 from ragenta.schemas.settings import Settings
+from ragenta.workers.batching import deliver
 from ragenta.workers.cache import ResultCache, as_cache_hit
 from ragenta.workers.encoders import Encoders
 from ragenta.workers.engines import (
@@ -172,13 +173,7 @@ class ModelHost:
             batch = [each for each in self._encoder_queue[:_ENCODER_REQUESTS] if not each[1].done()]
             del self._encoder_queue[:_ENCODER_REQUESTS]
             outcomes = await compute(self._run_encoders, [request for request, _ in batch])
-            for (_, reply), outcome in zip(batch, outcomes, strict=True):
-                if reply.done():
-                    continue
-                if isinstance(outcome, Exception):
-                    reply.set_exception(outcome)
-                else:
-                    reply.set_result(outcome)
+            deliver(batch, outcomes)
 
     def _run_encoders(self, requests: list[Request[Any]]) -> list[Any]:
         try:

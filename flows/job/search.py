@@ -18,6 +18,7 @@ from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
 from ragenta.schemas.settings.search import NamedIndex, ServiceSettings
 from ragenta.tasks.retrieval import HybridRetriever
+from ragenta.workers.batching import deliver
 from ragenta.workers.cluster.actor import adopt_import_path, portable
 from ragenta.workers.cluster.outage import Patience
 from ragenta.workers.cluster.pool import ReplicaPool
@@ -100,13 +101,7 @@ class RaySearch:
                 outcomes = await self._run_task([query for query, _ in batch], top_k)
             except Exception as error:
                 outcomes = [portable(error, FatalError)] * len(batch)
-            for (_, hits), outcome in zip(batch, outcomes, strict=True):
-                if hits.done():
-                    continue
-                if isinstance(outcome, Exception):
-                    hits.set_exception(outcome)
-                else:
-                    hits.set_result(outcome)
+            deliver(batch, outcomes)
             # The next task may go to a worker that knows nothing of this one's pace.
             await asyncio.sleep(free_at - time.monotonic())
 
