@@ -38,7 +38,7 @@ def loading(name: str, role: str) -> Iterator[None]:
 
 
 def prepare(model: Any, tokenizer: Any, name: str, settings: Settings) -> ModelIdentity:
-    model.to(DEVICE, torch.float32).eval()
+    model.eval()
     is_tuned = DEVICE == "cpu" and int8.is_supported() and settings.dtype in ("auto", "int8")
     dtype = "int8" if is_tuned and model.config.hidden_size >= _INT8_WIDTH else "float32"
     if dtype == "int8":
@@ -46,6 +46,7 @@ def prepare(model: Any, tokenizer: Any, name: str, settings: Settings) -> ModelI
         body = model.get_encoder() if model.config.is_encoder_decoder else model
         int8.quantize(body, lambda: body(**tokenizer(*_SAMPLE, return_tensors="pt")))
         release_freed_memory()
+    model.to(DEVICE, torch.float32)
     if is_tuned:
         pack(model)
     return ModelIdentity(

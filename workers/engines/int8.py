@@ -12,7 +12,9 @@ What sets this apart from torch's own dynamic quantization:
 import functools
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import ClassVar
 
 import torch
@@ -21,6 +23,8 @@ from torch import nn
 _BLOCK = 32
 # Smaller layers, such as a classifier's head, cost little and decide much.
 _FEWEST_OUTPUTS = 64
+# A few rows of a weight at a time stay in the CPU's cache, and need no new memory.
+_ROWS = 256
 _TINY = 1e-20
 
 
@@ -31,7 +35,7 @@ def is_supported() -> bool:
 
 @torch.no_grad()
 def quantize(model: nn.Module, run_sample: Callable[[], object] | None = None) -> nn.Module:
-    """Replace the linear layers of a float32 model on a CPU, in place.
+    """Replace the linear layers of a model on a CPU, in place. The rest becomes float32.
 
     `run_sample` runs the model once, on a fixed text. It is optional, and lowers the error.
     """
@@ -40,14 +44,36 @@ def quantize(model: nn.Module, run_sample: Callable[[], object] | None = None) -
         for parent in model.modules()
         for name, child in parent.named_children()
         if type(child) is nn.Linear and child.out_features >= _FEWEST_OUTPUTS
+        # Mamba's layers multiply by this one's weight themselves.
+        if name != "dt_proj"
     }
+    # Those layers stay as the checkpoint has them, mapped from its file, until their turn.
+    for module in set(model.modules()) - set(places):
+        for tensor in (*module.parameters(recurse=False), *module.buffers(recurse=False)):
+            if tensor.is_floating_point():
+                tensor.data = tensor.data.float()
     inputs = _balanced_inputs(list(places), run_sample) if run_sample else {}
     unbalanced = {parent: _Inputs(None) for parent, _ in places.values()}
-    with warnings.catch_warnings():
+
+    def replace(layer: nn.Linear) -> None:
+        parent, name = places.pop(layer)
+        setattr(parent, name, Int8Linear(layer, inputs.pop(layer, unbalanced[parent])))
+
+    # Packing a weight uses one core however many there are, so the cores share out the layers.
+    with warnings.catch_warnings(), _a_thread_for_each_core() as threads:
         warnings.filterwarnings("ignore", ".*deprecated")
-        for layer, (parent, name) in places.items():
-            setattr(parent, name, Int8Linear(layer, inputs.get(layer, unbalanced[parent])))
+        list(threads.map(replace, list(places)))
     return model
+
+
+@contextmanager
+def _a_thread_for_each_core() -> Iterator[ThreadPoolExecutor]:
+    cores = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as threads:
+            yield threads
+    finally:
+        torch.set_num_threads(cores)
 
 
 class _Inputs:
@@ -73,13 +99,15 @@ class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear, inputs: _Inputs) -> None:
         super().__init__()
         self.in_features, self.out_features = linear.in_features, linear.out_features
-        self.bias = linear.bias
+        self.bias = None if linear.bias is None else linear.bias.detach().float()
         # Some models read a layer's weight to learn its dtype.
         self.weight = torch.empty(0)
         self._inputs = inputs
-        # A few rows at a time stay in the CPU's cache.
-        parts = [_round(rows, inputs.balance) for rows in linear.weight.detach().split(256)]
-        integers, scales = (torch.cat(each) for each in zip(*parts, strict=True))
+        integers = torch.empty(linear.weight.shape, dtype=torch.int8)
+        scales = torch.empty(self.out_features)
+        for start in range(0, self.out_features, _ROWS):
+            rows = slice(start, start + _ROWS)
+            integers[rows], scales[rows] = _round(linear.weight.detach()[rows], inputs.balance)
         zeros = torch.zeros(len(scales), dtype=torch.long)
         weight = torch._make_per_channel_quantized_tensor(integers, scales.double(), zeros, 0)
         self._packed = torch.ops.quantized.linear_prepack(weight, None)
@@ -94,24 +122,28 @@ class Int8Linear(nn.Module):
 
 
 def _round(weight: torch.Tensor, balance: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
-    weight = _rotate(weight if balance is None else weight / balance)
+    weight = _rotate(weight.float() if balance is None else weight.float() / balance)
     # The kernel adds two neighbouring products in 16 bits, so 255 * (a + b) must fit.
     pairs = (weight[:, :-1:2] + weight[:, 1::2]).abs_().amax(1)
     scales = (torch.maximum(weight.abs().amax(1), pairs) / 127).clamp_min(_TINY)
-    return weight.div_(scales[:, None]).round_().to(torch.int8), scales
+    return weight.div_(scales[:, None]).round_(), scales
 
 
 def _balanced_inputs(
     layers: list[nn.Linear], run_sample: Callable[[], object]
 ) -> dict[nn.Linear, _Inputs]:
     seen: dict[nn.Linear, torch.Tensor] = {}
-    hooks = [
-        layer.register_forward_pre_hook(lambda layer, given: seen.__setitem__(layer, given[0]))
-        for layer in layers
-    ]
+
+    def in_float32(layer: nn.Linear, values: torch.Tensor) -> torch.Tensor:
+        seen[layer] = values = values.float()
+        output = torch.cat([values @ rows.float().T for rows in layer.weight.split(_ROWS)], -1)
+        return output if layer.bias is None else output + layer.bias
+
+    for layer in layers:
+        vars(layer)["forward"] = functools.partial(in_float32, layer)
     run_sample()
-    for hook in hooks:
-        hook.remove()
+    for layer in layers:
+        del layer.forward
     readers: dict[torch.Tensor, list[nn.Linear]] = {}
     for layer, values in seen.items():
         readers.setdefault(values, []).append(layer)
@@ -127,7 +159,8 @@ def _balanced_inputs(
 
 def _column_sizes(matrix: torch.Tensor) -> torch.Tensor:
     """Relative to the median, with a floor: a column that is quiet here may be loud elsewhere."""
-    sizes = matrix[:4096].square().mean(0).sqrt()
+    squares = [rows.float().square().sum(0) for rows in matrix[:4096].split(_ROWS)]
+    sizes = torch.stack(squares).sum(0).sqrt()
     return (sizes / sizes.median().clamp_min(_TINY)).clamp_min(0.5)
 
 

@@ -82,7 +82,7 @@ class TransformersEngine:
             model = loader.from_pretrained(
                 self._name,
                 revision=self._chat.hub_revision,
-                dtype="float32" if dtype == "int8" else dtype,
+                dtype="auto" if dtype == "int8" else dtype,
             )
         except (OSError, ValueError) as error:
             reason = str(error).strip().splitlines()[0]

@@ -60,3 +60,31 @@ def test_encoders_keep_their_output(kind):
     expected = model(tokens).last_hidden_state
     int8.quantize(model, lambda: model(tokens[:1]))
     assert 0 < error(model(tokens).last_hidden_state, expected) < 0.02
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_16_bit_checkpoint_gives_the_same_as_its_float32_copy(dtype, tied):
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(
+        num_hidden_layers=2, vocab_size=300, tie_word_embeddings=tied, attention_bias=True, **sizes
+    )
+    narrow = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+    wide = copy.deepcopy(narrow).float()
+    tokens, threads = torch.randint(300, (1, 12)), torch.get_num_threads()
+    int8.quantize(narrow, lambda: narrow(tokens))
+    int8.quantize(wide, lambda: wide(tokens))
+    assert torch.equal(narrow(tokens).logits, wide(tokens).logits)
+    assert (narrow.dtype, torch.get_num_threads()) == (torch.float32, threads)
+
+
+@pytest.mark.parametrize("kind", ["mamba", "falcon_mamba"])
+def test_a_model_that_reads_a_weight_itself_still_runs(kind):
+    config = transformers.AutoConfig.for_model(
+        kind, num_hidden_layers=2, vocab_size=99, hidden_size=64
+    )
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
+    tokens = torch.randint(99, (1, 12))
+    expected = copy.deepcopy(model).float()(tokens).logits
+    int8.quantize(model, lambda: model(tokens))
+    assert 0 < error(model(tokens).logits, expected) < 0.05
