@@ -130,7 +130,9 @@ def test_cron_answers_a_dropped_file_once(bucket, prefect, tmp_path):
 
     [run] = records("flow_runs", flows={"name": {"any_": ["ragenta-run"]}})
     assert run["state_type"] == "COMPLETED" and run["parent_task_run_id"]
-    assert "shard 0: write" in {task["name"] for task in records("task_runs")}
+    tasks = records("task_runs", flow_runs={"id": {"any_": [run["id"]]}})
+    steps = {f"shard 0: {stage}" for stage in ("retrieve", "write", "save")}
+    assert {task["name"] for task in tasks} == steps | {"merge"}
     assert {"ragenta-files", "ragenta-summary"} <= {each["key"] for each in records("artifacts")}
 
     # Everything that Prefect recorded is in its database's files.
