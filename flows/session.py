@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self, TypeVar
 
-from ragenta.schemas.errors import FatalError, InputError
+from ragenta.schemas.errors import FatalError, InputError, RagentaError
 from ragenta.schemas.requests import ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.engine import EngineSettings
@@ -28,7 +28,7 @@ _REPLICA_SETTINGS = {
 
 
 class Session:
-    """`with Session(settings) as session:` returns early, and the start goes on behind it.
+    """`with Session(settings) as session:` returns while Prefect and the models still start.
 
     Flows that are called inside the block use the session's Prefect server. The session is
     itself a `Models`, from any event loop.
@@ -45,9 +45,11 @@ class Session:
 
     def __enter__(self) -> Self:
         with ExitStack() as exits:
-            # Ray and the models take longest, so they go first.
             exits.callback(lambda: loop.wait(self._stop_ray()))
-            loop.start(self.pool())
+            # The models take longest and wait for Ray, so Prefect must not slow Ray's start.
+            # The first use tries again and raises, where a backfill can record the error.
+            with suppress(RagentaError):
+                loop.wait(self.pool())
             self._start_prefect(exits)
             self._exits = exits.pop_all()
         return self
