@@ -37,6 +37,8 @@ async def cover_parts(
 async def _follow_up(case: Case, gap: Part, writing: Writing, toolkit: Toolkit) -> FollowUp | None:
     seen = {passage.id for passage in writing.passages}
     round_ = await open_round(case, Question(case.question.id, gap.question), toolkit, seen)
+    judged = _judged_before(case, gap.question)
+    round_.candidates = [each for each in round_.candidates if each.passage.id not in judged]
     if not round_.candidates:
         case.rounds.pop()
         return None
@@ -51,3 +53,16 @@ async def _follow_up(case: Case, gap: Part, writing: Writing, toolkit: Toolkit) 
         added = writing.merge(found)
         gap.coverage = coverage
     return FollowUp(question=gap.question, round=len(case.rounds) - 1, answer=render_claims(added))
+
+
+def _judged_before(case: Case, question: str) -> set[str]:
+    """Passages that would get the same draft and score again, to no end."""
+    judged = {
+        candidate.passage.id
+        for round_ in case.rounds
+        if round_.question.text == question
+        for candidate in round_.candidates
+        if candidate.judge_score is not None
+    }
+    # One that was kept but did not fit the Writer's context deserves another turn.
+    return judged - {candidate.passage.id for candidate in case.rounds[0].kept}

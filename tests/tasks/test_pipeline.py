@@ -182,3 +182,24 @@ def test_a_claim_on_the_question_s_subject_survives_a_model_that_says_no():
         return says(writer="Givron is located in France. It is located far.")(request)
 
     assert len(solve(WHERE, contrary, method="ragenta")[0].answer.claims) == 2
+
+
+@pytest.mark.parametrize(("search", "top_k"), [(False, 3), (True, 2)])
+def test_no_passage_is_drafted_or_judged_twice_for_one_question(search, top_k):
+    never_answers = says(writer="Cats purr.")
+    settings = {"method": "ragenta", "n": 0, "top_k": top_k, "follow_up_rounds": 2}
+    case, requests = solve(WHERE, never_answers, search=search, **settings)
+    assert case.answer.parts[0].coverage == "not"
+    for agent in ("predictor", "judge"):
+        assert len(prompts(requests, agent)) == len(set(prompts(requests, agent))) == len(LIBRARY)
+
+
+def test_a_kept_passage_that_did_not_fit_gets_its_turn_in_a_follow_up():
+    def small_context(request):
+        if "[3]" in request.messages[-1].content:
+            raise PromptTooLongError("too long", fits=0.9)
+        return says(writer="Cats purr.")(request)
+
+    case, _ = solve(WHERE, small_context, method="ragenta", n=5)
+    first, second = case.rounds
+    assert [each.passage for each in second.kept] == [first.kept[-1].passage]
