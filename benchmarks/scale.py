@@ -1,6 +1,9 @@
 """Orchestration alone: `ragenta run` on an engine that answers at once, at growing sizes.
 
 python -m benchmarks.scale [--sizes 1000 10000 100000]
+
+A short run's time varies by a fifth on a shared machine, so each size but the largest is run three
+times, and the run with the median time is shown.
 """
 
 import argparse
@@ -31,8 +34,9 @@ def tree_memory(process: psutil.Process) -> int:
 
 def measure(folder: Path, size: int, passages: int) -> tuple[int, Run]:
     """Peak memory and the run."""
-    questions, out = write_questions(folder / f"{size}.jsonl", size, passages), folder / str(size)
-    command = ["run", questions, "--out", str(out), "--method", "ragenta", "--cache", "off"]
+    questions = write_questions(folder / f"{size}.jsonl", size, passages)
+    out = tempfile.mkdtemp(dir=folder)
+    command = ["run", questions, "--out", out, "--method", "ragenta", "--cache", "off"]
     peak = 0
     driver = psutil.Popen(
         [sys.executable, "-m", "ragenta", *command],
@@ -48,6 +52,10 @@ def measure(folder: Path, size: int, passages: int) -> tuple[int, Run]:
     return peak, run
 
 
+def working_seconds(run: Run) -> float:
+    return run.manifest.seconds - run.manifest.startup_seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
@@ -58,9 +66,10 @@ def main() -> None:
     before = None
     with tempfile.TemporaryDirectory() as folder:
         for size in options.sizes:
-            peak, run = measure(Path(folder), size, options.passages)
-            manifest = run.manifest
-            seconds = manifest.seconds - manifest.startup_seconds
+            repeats = 1 if size == max(options.sizes) else 3
+            runs = [measure(Path(folder), size, options.passages) for _ in range(repeats)]
+            peak, run = sorted(runs, key=lambda each: working_seconds(each[1]))[repeats // 2]
+            manifest, seconds = run.manifest, working_seconds(run)
             rate = manifest.usage.calls / seconds
             slower = f" ({seconds / before[0]:.1f}×)" if before else ""
             larger = f" ({peak / before[1]:.2f}×)" if before else ""

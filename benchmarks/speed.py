@@ -48,6 +48,12 @@ from ragenta.workers.storage.run import Run
 
 ROOT = Path(__file__).parents[1]
 SECTIONS = ("baseline", "quality", "vllm", "cache", "scale", "startup")
+METHODS: dict[str, dict[str, Any]] = {
+    "`ragenta`": {},
+    # The same steps as the baseline.
+    "`ragenta`, no follow-ups": {"follow_up_rounds": 0},
+    "`verified`": {"method": "verified"},
+}
 
 # By question, then by passage id.
 Scores = dict[str, dict[str, float]]
@@ -81,11 +87,11 @@ class Benchmark:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             published = pool.submit(run_baseline, questions, self.settings(corpus=corpus)).result()
         results = {"Published procedure": (*published, None)}
-        for method in ("ragenta", "verified"):
-            run = self.run(questions, self.settings(corpus=corpus, method=method))
+        for name, changes in METHODS.items():
+            run = self.run(questions, self.settings(corpus=corpus, **changes))
             start, seconds = run.manifest.startup_seconds, run.manifest.seconds
             busy = run.manifest.engine_busy
-            results[f"`{method}`"] = list(run.records()), start, seconds - start, busy
+            results[name] = list(run.records()), start, seconds - start, busy
         rows = []
         for name, (answers, start, seconds, busy) in results.items():
             usage, count = total_usage(answers), len(answers)
