@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.replicas import load, waiting
 from ragenta.flows.run import run_questions
 from ragenta.flows.session import Session
-from ragenta.tasks.submissions.export import export_run
-from ragenta.tasks.submissions.validation import validate_file
+from ragenta.submissions.export import export_run
+from ragenta.submissions.validation import validate_file
 from tests.faulty import write_questions
 
 

@@ -37,7 +37,9 @@ _PATIENCE_SECONDS = 240
 
 # A driver is forked from a process that has done the imports, which halves a round's cost.
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["ragenta.cli", "ragenta.flows.job.flow", "ragenta.flows.run"])
+_processes.set_forkserver_preload(
+    ["ragenta.cli", "ragenta.flows.runtime.flow", "ragenta.flows.run"]
+)
 
 
 def _drive(arguments: list[str], log: str) -> None:

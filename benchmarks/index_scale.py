@@ -26,7 +26,7 @@ from ragenta.tasks.indexing.update import Update
 from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.tasks.retrieval.fusion import DEPTH
 from ragenta.tasks.retrieval.hybrid import embed
-from ragenta.workers.search.opening import open_sides
+from ragenta.workers.search.opening import open_backends
 
 DIMENSION, VOCABULARY, TOPICS, WORDS = 384, 50_000, 2_000, 40
 TIMED_QUERIES, EXACT_QUERIES = 512, 100
@@ -64,7 +64,7 @@ def write_corpus(path: Path, passages: int) -> None:
 def build(settings: Settings) -> dict[str, float]:
     """Runs in a process of its own, whose peak memory is then that of indexing."""
     began = time.monotonic()
-    asyncio.run(Update(settings, StandInEmbedder(), open_sides(settings)).run())
+    asyncio.run(Update(settings, StandInEmbedder(), open_backends(settings)).run())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     return {"seconds": time.monotonic() - began, "megabytes": megabytes}
@@ -88,7 +88,7 @@ async def queries_a_second(settings: Settings, queries: list[str]) -> float:
 async def recall(settings: Settings, queries: list[str]) -> float:
     """The share of the exact nearest neighbours that the dense side returns, at its usual depth."""
     limit = DEPTH * settings.top_k
-    dense: Any = open_sides(settings)["dense"]
+    dense: Any = open_backends(settings)["dense"]
     vectors = await embed(StandInEmbedder(), queries, "query")
     best = np.full((len(queries), limit), -np.inf)
     for batch in dense._table.search().select(["vector"]).limit(None).to_batches():

@@ -14,14 +14,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ragenta.evaluation import Estimate, Evaluation, compare, evaluate_run
+from ragenta.evaluation.mauve import FEATURIZER, MIN_QUESTIONS, add_mauve, require_mauve
+from ragenta.evaluation.tables import metrics_json
 from ragenta.flows.run import run_questions
 from ragenta.flows.session import Session
 from ragenta.schemas.errors import InputError, RagentaError
-from ragenta.schemas.inputs import check_questions, read_rows
 from ragenta.schemas.settings.loading import load_settings
-from ragenta.tasks.evaluation import Estimate, Evaluation, compare, evaluate_run
-from ragenta.tasks.evaluation.mauve import FEATURIZER, MIN_QUESTIONS, add_mauve, require_mauve
-from ragenta.tasks.evaluation.tables import metrics_json
+from ragenta.workers.io.inputs import check_questions, read_rows
 
 SETS: dict[str, dict[str, Any]] = {
     "triviaqa": {"length": "short"},

@@ -14,17 +14,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ragenta.schemas.inputs import read_claims, read_questions
+from ragenta.evaluation import Estimate, estimate, evaluate
 from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Entail
 from ragenta.schemas.settings.loading import load_settings
-from ragenta.tasks.case import Toolkit
-from ragenta.tasks.evaluation import Estimate, estimate, evaluate
 from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.pipeline import answer_question
 from ragenta.tasks.retrieval import HybridRetriever
+from ragenta.tasks.state import Context
 from ragenta.tasks.verification.claims_file import verify_claims
 from ragenta.workers.host import ModelHost
+from ragenta.workers.io.inputs import read_claims, read_questions
 
 RowT = TypeVar("RowT")
 
@@ -142,11 +142,11 @@ class Benchmark:
         if settings.corpus:
             state = await prepare_index(settings, self._host)
             retriever = HybridRetriever(settings, self._host, state)
-        toolkit = Toolkit(settings, self._host, retriever)
+        context = Context(settings, self._host, retriever)
         questions, answers = self._half(list(read_questions(path))), []
         for start in range(0, len(questions), _AT_ONCE):
             batch = questions[start : start + _AT_ONCE]
-            cases = await asyncio.gather(*(answer_question(each, toolkit) for each in batch))
+            cases = await asyncio.gather(*(answer_question(each, context) for each in batch))
             answers += [case.answer for case in cases if case.answer]
             if self._options.save:
                 with self._options.save.open("a", encoding="utf-8") as saved:

@@ -19,7 +19,6 @@ import numpy as np
 from ir_measures import RR, R, nDCG
 
 from ragenta.schemas.errors import QuestionError
-from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.questions import Hit
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
@@ -27,8 +26,9 @@ from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.indexing.update import Update
 from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.workers.host import ModelHost
-from ragenta.workers.search.opening import open_sides
-from ragenta.workers.search.side import searched_text
+from ragenta.workers.io.inputs import read_questions
+from ragenta.workers.search.backend import searched_text
+from ragenta.workers.search.opening import open_backends
 
 MEASURES = [nDCG @ 10, RR @ 20, R @ 20]
 Rankings = dict[str, list[Hit]]
@@ -38,7 +38,7 @@ class StoredVectors:
     """Gives passages the vectors that the embedded index holds, so that none is embedded twice."""
 
     def __init__(self, settings: Settings, host: ModelHost) -> None:
-        dense: Any = open_sides(settings)["dense"]
+        dense: Any = open_backends(settings)["dense"]
         stored = dense.sample(np.zeros(1), 2**31 - 1)
         self._vectors = {searched_text(passage): vector for passage, vector in stored}
         self._host = host
@@ -102,14 +102,14 @@ async def compare_services(
     from tests.search.pinecone import API_KEY, PineconeStandIn
 
     models = StoredVectors(settings, host)
-    dense: Any = open_sides(settings)["dense"]
+    dense: Any = open_backends(settings)["dense"]
     with OpenSearchServer() as opensearch, PineconeStandIn(dense.dimension()) as pinecone:
         services = {
             "opensearch": {"host": opensearch.url, "index": "benchmark"},
             "pinecone": {"host": pinecone.url, "index": "benchmark", "api_key": API_KEY},
         }
         hosted = load_settings(corpus=settings.corpus, index="it", indexes={"it": services})
-        await Update(hosted, models, open_sides(hosted)).run()
+        await Update(hosted, models, open_backends(hosted)).run()
         rankings = {}
         for name, alpha in [("OpenSearch", 0), ("Pinecone", 1), ("Both services", hosted.alpha)]:
             rankings[name] = await search(hosted.model_copy(update={"alpha": alpha}), host, queries)

@@ -31,19 +31,19 @@ from typing import Any
 
 from benchmarks import main_rag
 from benchmarks.speed_baseline import judge_prompt, run_baseline
+from ragenta.evaluation import estimate, evaluate
+from ragenta.evaluation.text_metrics import contains
 from ragenta.flows.run import run_questions
 from ragenta.flows.session import Session
-from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.questions import Question
 from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Message, ScoreYesNo, Usage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.agents.prompting import show_passage
-from ragenta.tasks.evaluation import estimate, evaluate
-from ragenta.tasks.evaluation.text_metrics import contains
 from ragenta.workers.engines import agent_models, engine_name
 from ragenta.workers.hardware import gpu_count
+from ragenta.workers.io.inputs import read_questions
 from ragenta.workers.storage.run import Run
 
 ROOT = Path(__file__).parents[1]

@@ -8,7 +8,6 @@ import asyncio
 import statistics
 import time
 
-from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.questions import Question
 from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Usage
@@ -17,6 +16,7 @@ from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.workers.engines import agent_models
 from ragenta.workers.host import ModelHost
+from ragenta.workers.io.inputs import read_questions
 
 
 def judge_prompt(question: str, passage: str, draft: str) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 
-from ragenta.tasks.presenting import present
+from ragenta.cli.presenting import present
 from ragenta.workers.storage.run import Run
 
 for answer in Run(sys.argv[1]).records():

@@ -24,6 +24,7 @@ from ragenta.flows.watch import answer_new_files
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
+from ragenta.workers.cluster.prefect_client import configured_server
 from ragenta.workers.storage.redaction import redact
 
 # Only the nested settings, such as `indexes`, can hold a secret.
@@ -92,8 +93,6 @@ def serve_deployments(
     watch: str | None, out: str, flags: dict[str, Any], cron: str, timezone: str, name: str | None
 ) -> None:
     """Until it is stopped. Refuses at once what would otherwise fail at night."""
-    from ragenta.flows.doctor import prefect_server
-
     settings = load_settings(**flags)
     out, watch = absolute(out), watch and absolute(watch)
     name = name or re.sub(r"\W+", "-", watch or out).strip("-")
@@ -113,7 +112,7 @@ def serve_deployments(
         from ragenta.tasks.retrieval import check_source
 
         check_source(settings)
-    url = prefect_server()
+    url = configured_server()
     if url is None:
         raise InputError(
             "Schedules need a Prefect server. Start one with\n"

@@ -14,8 +14,8 @@ from ragenta.tasks.indexing.prepare import progress_bar
 from ragenta.tasks.indexing.update import IndexReport, Update, chunker_for
 from ragenta.tasks.retrieval.checks import impatient, refusing
 from ragenta.workers.cluster.outage import Patience
-from ragenta.workers.corpus.sources import Corpus, Source
-from ragenta.workers.search.opening import full_path, open_sides
+from ragenta.workers.io.corpus.sources import Corpus, Source
+from ragenta.workers.search.opening import full_path, open_backends
 
 _MOST_IN_FLIGHT = 64
 
@@ -28,7 +28,7 @@ def index_corpus(settings: Settings, session: Session | None = None) -> IndexRep
     if not settings.corpus:
         raise InputError("Name the corpus to index.")
     Corpus(full_path(settings.corpus)).check()
-    sides = open_sides(impatient(settings), unweighted=True)
+    sides = open_backends(impatient(settings), unweighted=True)
     with refusing():
         for side in sides.values():
             side.check_writable()
@@ -75,7 +75,7 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
         with progress_bar() as progress:
 
             async def attempt() -> IndexReport:
-                sides = open_sides(settings, unweighted=True)
+                sides = open_backends(settings, unweighted=True)
                 return await Update(
                     settings, pool, sides, cut=cut, in_flight=in_flight, progress=progress
                 ).run()

@@ -3,13 +3,13 @@
 import os
 from contextlib import nullcontext
 
-from ragenta.flows.job.attempt import begin_attempt
-from ragenta.flows.job.display import Meter, showing
-from ragenta.flows.job.spool import spooled
+from ragenta.flows.runtime.attempt import begin_attempt
+from ragenta.flows.runtime.display import Meter, showing
+from ragenta.flows.runtime.spool import spooled
 from ragenta.flows.session import Session
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.settings import Settings
+from ragenta.workers.io.inputs import read_questions
 from ragenta.workers.storage.run import Run
 
 
@@ -41,7 +41,7 @@ def run_questions(
             if spool.questions != plan.questions:
                 raise InputError(f"{plan.input_path} changed while it was being read.")
             # Imported while the session starts, and never for a run that is refused.
-            from ragenta.flows.job.flow import Job
+            from ragenta.flows.runtime.flow import Job
 
             session.run(Job(attempt, spool, session, meter).run())
     return Run(out)

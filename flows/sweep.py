@@ -8,9 +8,9 @@ from typing import Any
 from ragenta.flows.run import run_questions
 from ragenta.flows.session import Session
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.inputs import check_questions
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
+from ragenta.workers.io.inputs import check_questions
 from ragenta.workers.storage.run import Run
 
 MAX_RUNS = 256

@@ -8,17 +8,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.inputs import question_from_text
-from ragenta.schemas.inputs.fields import RowError
-from ragenta.schemas.inputs.passages import parse_passages
 from ragenta.schemas.questions import Question
 from ragenta.schemas.records import Answer
 from ragenta.schemas.settings.loading import load_settings
-from ragenta.tasks.case import Retriever, Toolkit
 from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.pipeline import answer_question
 from ragenta.tasks.retrieval import HybridRetriever, check_source
+from ragenta.tasks.state import Context, Retriever
 from ragenta.workers.host import ModelHost
+from ragenta.workers.io.inputs import question_from_text
+from ragenta.workers.io.inputs.fields import RowError
+from ragenta.workers.io.inputs.passages import parse_passages
 
 if TYPE_CHECKING:
     from ragenta.workers.storage.run import Run
@@ -92,8 +92,8 @@ class RAGentA:
             if searches and not self._retriever:
                 state = await prepare_index(settings, host)
                 self._retriever = HybridRetriever(settings, host, state)
-        toolkit = Toolkit(settings, host, self._retriever if searches else None)
-        case = await answer_question(question, toolkit)
+        context = Context(settings, host, self._retriever if searches else None)
+        case = await answer_question(question, context)
         assert case.answer
         return case.answer
 

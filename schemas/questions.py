@@ -15,6 +15,8 @@ class Passage:
     text: str
     title: str = ""
     page: int | None = None
+    # The headings above it, such as "Fares > Children".
+    section: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ class ShownPassage(BaseModel):
     doc_IDs: list[str] = Field(description="The id of the user's document, never of a chunk.")
     title: str = Field("", description="The document's title.")
     page: int | None = Field(None, description="The page, from 1, where the document has pages.")
+    section: str = Field("", description="The headings above it, such as `Fares > Children`.")
     passage_id: str = Field("", description="Joins to `judgments.parquet`.")
 
 

@@ -3,7 +3,7 @@
 import re
 
 from ragenta.schemas.settings import Settings
-from ragenta.tasks.word_overlap import stems
+from ragenta.tasks.text.word_overlap import stems
 
 _ASKS = r"(?:who|whom|whose|what|when|where|why|how|which)\b"
 _EXPLANATION = re.compile(

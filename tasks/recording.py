@@ -5,10 +5,10 @@ from typing import Any
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.records import Answer, Judgment, ShownPassage
-from ragenta.tasks.case import Case
+from ragenta.tasks.state import QuestionState
 
 
-def record(case: Case, shown: Sequence[Passage] = (), **outcome: Any) -> None:
+def record(case: QuestionState, shown: Sequence[Passage] = (), **outcome: Any) -> None:
     question = case.question
     case.answer = Answer(
         id=question.id,
@@ -19,6 +19,7 @@ def record(case: Case, shown: Sequence[Passage] = (), **outcome: Any) -> None:
                 doc_IDs=[each.doc_id],
                 title=each.title,
                 page=each.page,
+                section=each.section,
                 passage_id=each.id,
             )
             for each in shown
@@ -31,7 +32,7 @@ def record(case: Case, shown: Sequence[Passage] = (), **outcome: Any) -> None:
     case.judgments = list(_judgments(case, {passage.id for passage in shown}))
 
 
-def _judgments(case: Case, shown: set[str]) -> Iterator[Judgment]:
+def _judgments(case: QuestionState, shown: set[str]) -> Iterator[Judgment]:
     for number, round_ in enumerate(case.rounds):
         kept = shown & {candidate.passage.id for candidate in round_.kept}
         for rank, candidate in enumerate(round_.candidates, 1):

@@ -4,11 +4,11 @@ import asyncio
 
 from ragenta.schemas.questions import Question
 from ragenta.schemas.requests import Extract, Models, Rerank
-from ragenta.schemas.sentences import sentence_spans
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.agents.prompting import show_passage
-from ragenta.tasks.case import Candidate, Reading, Toolkit
 from ragenta.tasks.question_shape import needs_explanation
+from ragenta.tasks.state import Candidate, Context, Reading
+from ragenta.tasks.text.sentences import sentence_spans
 
 # Weights and margins are in the reranker's logits.
 _READER_WEIGHT = 0.3
@@ -21,19 +21,19 @@ _BROAD_QUESTION_ALLOWANCE = 4.0
 
 
 async def shortlist(
-    candidates: list[Candidate], question: Question, toolkit: Toolkit
+    candidates: list[Candidate], question: Question, context: Context
 ) -> list[Candidate]:
     """The candidates that are still in the running, best first."""
-    settings = toolkit.settings
+    settings = context.settings
     texts = tuple(show_passage(candidate.passage) for candidate in candidates)
-    scores = await toolkit.models.call(Rerank(question.text, texts))
+    scores = await context.models.call(Rerank(question.text, texts))
     for candidate, score in zip(candidates, scores, strict=True):
         candidate.rerank_score = score
     if not asks_for_fact(question, settings):
         return _leaders(candidates, 2 * _READER_MARGIN)[: settings.shortlist]
     leaders = _leaders(candidates, _READER_MARGIN)[: settings.shortlist]
     if settings.read:
-        await asyncio.gather(*(read(question.text, each, toolkit.models) for each in leaders))
+        await asyncio.gather(*(read(question.text, each, context.models) for each in leaders))
     return _leaders(leaders, _JUDGE_MARGIN)
 
 

@@ -4,20 +4,20 @@ from collections.abc import Collection
 
 from ragenta.schemas.questions import Hit, Question
 from ragenta.tasks.agents.predictor import draft_claims
-from ragenta.tasks.agents.writer import Writing, write_answer
-from ragenta.tasks.case import Candidate, Case, Round, Toolkit
+from ragenta.tasks.agents.writer import DraftAnswer, write_answer
+from ragenta.tasks.state import Candidate, Context, QuestionState, Round
 
 
 async def open_round(
-    case: Case, question: Question, toolkit: Toolkit, without: Collection[str] = ()
+    case: QuestionState, question: Question, context: Context, without: Collection[str] = ()
 ) -> Round:
     """Retrieve `top_k` passages whose ids are not in `without`."""
-    top_k = toolkit.settings.top_k
-    if not toolkit.settings.retrieve:
+    top_k = context.settings.top_k
+    if not context.settings.retrieve:
         hits = []
-    elif toolkit.retriever:
+    elif context.retriever:
         query = " ".join([question.text, *(choice.text for choice in question.choices)])
-        hits = await toolkit.retriever.search(query, top_k + len(without))
+        hits = await context.retriever.search(query, top_k + len(without))
     else:
         hits = [Hit(passage) for passage in case.question.passages or ()]
     unseen = [Candidate(hit) for hit in hits if hit.passage.id not in without]
@@ -25,13 +25,13 @@ async def open_round(
     return case.rounds[-1]
 
 
-async def write_round(round_: Round, toolkit: Toolkit) -> Writing:
+async def write_round(round_: Round, context: Context) -> DraftAnswer:
     """The round's answer. It has no claims if there is nothing to say."""
-    settings, question = toolkit.settings, round_.question
+    settings, question = context.settings, round_.question
     if settings.retrieve and settings.abstain and not round_.kept and not question.choices:
-        return Writing([], [])
+        return DraftAnswer([], [])
     passages = [candidate.passage for candidate in round_.kept]
-    writing = await write_answer(question, passages, settings, toolkit.models)
+    writing = await write_answer(question, passages, settings, context.models)
     if not writing.claims and round_.kept and (draft := round_.kept[0].draft):
         number = writing.number(round_.kept[0].passage)
         writing.claims = draft_claims(draft, [number] if settings.cite else [])

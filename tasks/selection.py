@@ -5,17 +5,17 @@ import asyncio
 from ragenta.schemas.requests import Models
 from ragenta.tasks.agents.judge import judge_passage
 from ragenta.tasks.agents.predictor import draft_answer
-from ragenta.tasks.case import Candidate, Case, Round, Toolkit
 from ragenta.tasks.reranking import looks_answerable, shortlist, standing
+from ragenta.tasks.state import Candidate, Context, QuestionState, Round
 from ragenta.tasks.threshold import apply_threshold
 
 # What the writer gets when a deadline leaves no time to judge.
 _UNJUDGED_PASSAGES = 3
 
 
-async def select_passages(case: Case, round_: Round, toolkit: Toolkit) -> None:
+async def select_passages(case: QuestionState, round_: Round, context: Context) -> None:
     """Rerank, then draft and judge, then apply the threshold. Sets `round_.kept`."""
-    settings, running = toolkit.settings, round_.candidates
+    settings, running = context.settings, round_.candidates
     judging = settings.judge
     allowed = case.effort.judged_passages
     if judging and allowed is not None and allowed < len(running):
@@ -23,7 +23,7 @@ async def select_passages(case: Case, round_: Round, toolkit: Toolkit) -> None:
         running = running[: allowed or _UNJUDGED_PASSAGES]
         judging = allowed > 0
     if settings.rerank and running:
-        running = await shortlist(running, round_.question, toolkit)
+        running = await shortlist(running, round_.question, context)
         for candidate in running:
             candidate.score = standing(candidate)
         may_abstain = settings.verify and settings.abstain and not round_.question.choices
@@ -32,7 +32,7 @@ async def select_passages(case: Case, round_: Round, toolkit: Toolkit) -> None:
         # The Judge only compares passages, and one alone has no rival.
         judging = judging and len(running) > 1
     if judging:
-        await asyncio.gather(*(_assess(each, round_, toolkit.models) for each in running))
+        await asyncio.gather(*(_assess(each, round_, context.models) for each in running))
     round_.kept = list(running)
     if scores := [each.score for each in running if each.score is not None]:
         round_.threshold, kept = apply_threshold(scores, settings.n)

@@ -7,8 +7,8 @@ import zlib
 
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Generation, Span, Usage, YesNoScore
-from ragenta.schemas.sentences import sentence_spans, split_sentences
 from ragenta.schemas.settings import Settings
+from ragenta.tasks.text.sentences import sentence_spans, split_sentences
 
 _MODELS = {
     "engine": "tests.fakes:FakeEngine",

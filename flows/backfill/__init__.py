@@ -9,9 +9,9 @@ from typing import Literal
 
 from ragenta.flows.backfill.files import FoundFile
 from ragenta.schemas.errors import InputError, RagentaError
-from ragenta.schemas.inputs import MalformedFileError, QuestionFile, check_questions
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
+from ragenta.workers.io.inputs import MalformedFileError, QuestionFile, check_questions
 from ragenta.workers.storage.progress import Progress, read_progress
 from ragenta.workers.storage.redaction import redact
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ragenta.flows.backfill import FileJob
-from ragenta.schemas.inputs import read_questions
 from ragenta.schemas.questions import Question
 from ragenta.schemas.settings import Settings
+from ragenta.workers.io.inputs import read_questions
 from ragenta.workers.storage.shards import Tally
 
 _SAMPLE = 200

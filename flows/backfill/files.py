@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.inputs import is_table_file
+from ragenta.workers.io.inputs import is_table_file
 from ragenta.workers.storage.folder import Folder
 from ragenta.workers.storage.store import EXTRAS, MANIFEST, RESULTS
 

@@ -19,8 +19,8 @@ def command(
     Example: `ragenta ask "Who designed the railway?" --corpus examples/docs`
     """
     from ragenta.api import RAGentA
+    from ragenta.cli.presenting import present
     from ragenta.schemas.errors import QuestionError
-    from ragenta.tasks.presenting import present
 
     with RAGentA(**flags) as agent:
         if sys.stderr.isatty():

@@ -34,7 +34,7 @@ def command(
     """
     if len(runs) < 2:
         raise InputError("Give at least two runs. To score one, use `ragenta eval`.")
-    from ragenta.tasks.evaluation.comparison import pair_questions
+    from ragenta.evaluation.comparison import pair_questions
 
     evaluations = scoring.score(
         runs,

@@ -35,7 +35,7 @@ def command(
 
     Example: `ragenta eval runs/first --by category`
     """
-    from ragenta.tasks.evaluation.tables import metrics_json, metrics_text
+    from ragenta.evaluation.tables import metrics_json, metrics_text
     from ragenta.workers.storage.files import writing
 
     [evaluation] = scoring.score(

@@ -28,7 +28,7 @@ def command(
 
     Example: `ragenta export runs/first --format liverag --to answers.jsonl`
     """
-    from ragenta.tasks.submissions.export import export_run
+    from ragenta.submissions.export import export_run
     from ragenta.workers.storage.run import Run
 
     source = Run(run)

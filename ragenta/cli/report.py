@@ -20,6 +20,6 @@ def command(
 
     Example: `ragenta report runs/first`
     """
-    from ragenta.tasks.report import write_report
+    from ragenta.report import write_report
 
     print(write_report(runs, to))

@@ -62,7 +62,7 @@ def command(
         raise InputError("Give one question file, or --single_question. See `ragenta run --help`.")
     resume = ["ragenta", *sys.argv[1:]]
     try:
-        from ragenta.flows import original_script
+        from ragenta.cli import original_script
         from ragenta.flows.run import run_questions
         from ragenta.schemas.settings.loading import load_settings
 
@@ -97,8 +97,8 @@ def command(
 
 
 def _conclude(run: Any, output_format: OutputFormat, print_answer: bool) -> None:
-    from ragenta.flows.job.summary import summarise
-    from ragenta.flows.original_script import write_json
+    from ragenta.cli.original_script import write_json
+    from ragenta.flows.runtime.summary import summarise
     from ragenta.workers.storage.progress import read_progress
 
     progress = read_progress(run.location)

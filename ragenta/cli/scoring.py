@@ -10,7 +10,7 @@ import typer
 from ragenta.schemas.errors import InputError
 
 if TYPE_CHECKING:
-    from ragenta.tasks.evaluation import Evaluation
+    from ragenta.evaluation import Evaluation
 
 
 def _grading(help: str, *spellings: str) -> Any:
@@ -59,11 +59,11 @@ def score(
     from rich.console import Console
     from rich.progress import Progress
 
+    from ragenta.evaluation.graders import Graders, add_model_metrics, further_metrics
+    from ragenta.evaluation.qrels import read_qrels
+    from ragenta.evaluation.ranking_metrics import CUTOFFS
+    from ragenta.evaluation.subjects import Subject
     from ragenta.schemas.settings.loading import load_settings
-    from ragenta.tasks.evaluation.graders import Graders, add_model_metrics, further_metrics
-    from ragenta.tasks.evaluation.qrels import read_qrels
-    from ragenta.tasks.evaluation.ranking_metrics import CUTOFFS
-    from ragenta.tasks.evaluation.subjects import Subject
 
     judgments = read_qrels(qrels) if qrels else None
     subjects = [Subject(location, questions, judgments) for location in locations]
@@ -101,8 +101,8 @@ def print_comparisons(
     listed: int = LISTED,
 ) -> None:
     """Each run against the first."""
-    from ragenta.tasks.evaluation import compare
-    from ragenta.tasks.evaluation.tables import comparison_json, comparison_text
+    from ragenta.evaluation import compare
+    from ragenta.evaluation.tables import comparison_json, comparison_text
 
     others = zip(names[1:], evaluations[1:], strict=True)
     comparisons = {name: compare(evaluations[0], other, shared) for name, other in others}

@@ -11,7 +11,7 @@ def command(
 
     Example: `ragenta status s3://bucket/runs/today`
     """
-    from ragenta.flows.status import read_status
+    from ragenta.cli.run_status import read_status
 
     status = read_status(run)
     print(status.model_dump_json(indent=2) if as_json else status)

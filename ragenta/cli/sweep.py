@@ -31,8 +31,8 @@ def command(
 
     Example: `ragenta sweep questions.jsonl --method main-rag --vary n=0,0.5,1 --out runs/n`
     """
+    from ragenta.evaluation.qrels import read_qrels
     from ragenta.flows.sweep import expand_grid, run_sweep
-    from ragenta.tasks.evaluation.qrels import read_qrels
 
     grid = expand_grid(vary, flags)
     if qrels:

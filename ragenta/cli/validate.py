@@ -21,7 +21,7 @@ def command(
 
     Example: `ragenta validate answers.jsonl --format liverag --questions questions.jsonl`
     """
-    from ragenta.tasks.submissions.validation import validate_file
+    from ragenta.submissions.validation import validate_file
 
     findings = validate_file(file, format_name, questions)
     if not findings.problems:

@@ -19,10 +19,10 @@ def command(
     import asyncio
     import json
 
-    from ragenta.schemas.inputs import read_claims
     from ragenta.schemas.settings.loading import load_settings
     from ragenta.tasks.verification.claims_file import verify_claims
     from ragenta.workers.host import ModelHost
+    from ragenta.workers.io.inputs import read_claims
 
     settings = load_settings(**flags)
     if claims != "-":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ragenta.schemas.questions import Choice
-from ragenta.tasks.citations import strip_marks
+from ragenta.tasks.text.citations import strip_marks
 
 
 def parse_choice(text: str, choices: Sequence[Choice]) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ragenta.schemas.records import Claim, Coverage
 from ragenta.schemas.requests import Message, Models, ScoreYesNo
-from ragenta.tasks.word_overlap import share_found
+from ragenta.tasks.text.word_overlap import share_found
 
 _YES = 0.5
 # A claim goes only on a clear No: a weak one is no evidence against it.

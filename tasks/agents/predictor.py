@@ -4,7 +4,7 @@ from ragenta.schemas.questions import Passage, Question
 from ragenta.schemas.records import Claim
 from ragenta.schemas.requests import Generate, Generation, Models
 from ragenta.tasks.agents.prompting import about_passage, as_text, within_context
-from ragenta.tasks.citations import ends_sentence, parse_claims, strip_marks
+from ragenta.tasks.text.citations import ends_sentence, parse_claims, strip_marks
 
 _TASK = "Answer from the passage in one sentence."
 _MAX_TOKENS = 48

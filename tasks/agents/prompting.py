@@ -8,8 +8,8 @@ from typing import TypeVar
 from ragenta.schemas.errors import PromptTooLongError
 from ragenta.schemas.questions import Passage, Question
 from ragenta.schemas.requests import Message
-from ragenta.schemas.sentences import sentence_spans
-from ragenta.tasks.citations import disarm_marks
+from ragenta.tasks.text.citations import disarm_marks
+from ragenta.tasks.text.sentences import sentence_spans
 
 ReplyT = TypeVar("ReplyT")
 

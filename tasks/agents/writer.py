@@ -17,8 +17,8 @@ from ragenta.tasks.agents.prompting import (
     show_question,
     within_context,
 )
-from ragenta.tasks.citations import ends_sentence, parse_claims
 from ragenta.tasks.question_shape import needs_explanation
+from ragenta.tasks.text.citations import ends_sentence, parse_claims
 
 _TOKENS_A_WORD = 1.6
 _SHORT_TOKENS = 96
@@ -27,7 +27,7 @@ _CITE = " After each sentence, put the number of the passage that supports it, l
 
 
 @dataclass
-class Writing:
+class DraftAnswer:
     """An answer in the making. Citations count `passages` from 1."""
 
     claims: list[Claim]
@@ -43,7 +43,7 @@ class Writing:
         self.passages.append(passage)
         return len(self.passages)
 
-    def merge(self, other: "Writing") -> list[Claim]:
+    def merge(self, other: "DraftAnswer") -> list[Claim]:
         """Take over the other's passages and new claims, renumbered. Returns those claims."""
         numbers = [self.number(passage) for passage in other.passages]
         said = {claim.text for claim in self.claims}
@@ -58,7 +58,7 @@ class Writing:
 
 async def write_answer(
     question: Question, passages: Sequence[Passage], settings: Settings, models: Models
-) -> Writing:
+) -> DraftAnswer:
     """`passages` come best first. The result holds the ones that fitted, in the prompt's order."""
     task, max_tokens = _task(question, bool(passages), settings)
 
@@ -77,8 +77,8 @@ async def write_answer(
         choice = await _choose(question, reply.text, shown, models)
         cited = list(dict.fromkeys(number for claim in claims for number in claim.citations))
         claim = Claim(text=f"The answer is {choice.label}: {choice.text}", citations=cited)
-        return Writing([claim], shown, prompt, choice.label)
-    return Writing(_whole_claims(reply, len(shown)), shown, prompt)
+        return DraftAnswer([claim], shown, prompt, choice.label)
+    return DraftAnswer(_whole_claims(reply, len(shown)), shown, prompt)
 
 
 def _whole_claims(reply: Generation, passage_count: int) -> list[Claim]:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ragenta.schemas.sentences import sentence_spans
-from ragenta.workers.corpus.formats import Document, UnreadableError, read_document
-from ragenta.workers.corpus.sources import Source, encodable
+from ragenta.tasks.text.sentences import sentence_spans
+from ragenta.workers.io.corpus.formats import Document, UnreadableError, read_document
+from ragenta.workers.io.corpus.sources import Source, encodable
 
 CountTokens = Callable[[Sequence[str]], list[int]]
 _Span = tuple[int, int]

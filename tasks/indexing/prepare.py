@@ -14,8 +14,8 @@ from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.indexing.update import IndexReport, Progress, Update
 from ragenta.tasks.retrieval.checks import check_embedder, check_one_source
-from ragenta.workers.search.opening import open_sides, state_of
-from ragenta.workers.search.side import DenseSide
+from ragenta.workers.search.backend import DenseBackend
+from ragenta.workers.search.opening import open_backends, state_of
 
 _SKIPPED_SHOWN = 10
 _SECONDS_BETWEEN_LINES = 30
@@ -31,14 +31,14 @@ async def prepare_index(
     if not settings.retrieve or not (settings.corpus or settings.index):
         return None
     check_one_source(settings)
-    sides = open_sides(settings)
+    sides = open_backends(settings)
     if settings.corpus:
         with nullcontext(progress) if progress else progress_bar() as advance:
             report = await Update(settings, models, sides, progress=advance).run()
         if report.skipped:
             logging.getLogger("ragenta").warning(skipped_files(report, _SKIPPED_SHOWN))
         return report.state
-    if isinstance(dense := sides.get("dense"), DenseSide):
+    if isinstance(dense := sides.get("dense"), DenseBackend):
         await check_embedder(dense, settings, models)
     return await asyncio.to_thread(state_of, sides)
 

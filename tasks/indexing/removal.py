@@ -5,15 +5,15 @@ from contextlib import closing
 from ragenta.schemas.errors import FatalError, InputError
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.retrieval.checks import refusing
-from ragenta.workers.corpus.ledger import Ledger
-from ragenta.workers.search.opening import corpus_name, open_sides, state_of
-from ragenta.workers.search.side import BusyError, owner_of
+from ragenta.workers.io.corpus.ledger import Ledger
+from ragenta.workers.search.backend import BusyError, owner_of
+from ragenta.workers.search.opening import corpus_name, open_backends, state_of
 
 
 def remove_corpus(settings: Settings) -> int:
     """Returns the number of passages removed."""
     name = corpus_name(settings)
-    sides = open_sides(settings, unweighted=True)
+    sides = open_backends(settings, unweighted=True)
     with refusing():
         state_of(sides)
     removed = 0

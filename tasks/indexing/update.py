@@ -18,20 +18,20 @@ from ragenta.schemas.settings import Settings
 from ragenta.tasks.indexing.chunking import Chunker, Cut
 from ragenta.tasks.retrieval.checks import check_embedder
 from ragenta.tasks.retrieval.hybrid import embed
-from ragenta.workers.corpus.ledger import Ledger
-from ragenta.workers.corpus.sources import Corpus, Source
-from ragenta.workers.search.opening import corpus_name, full_path, recipe, state_of
-from ragenta.workers.search.side import (
+from ragenta.workers.io.corpus.ledger import Ledger
+from ragenta.workers.io.corpus.sources import Corpus, Source
+from ragenta.workers.search.backend import (
     BusyError,
     Contents,
-    DenseSide,
+    DenseBackend,
     Kind,
     RecordId,
-    Side,
+    SearchBackend,
     digest,
     owner_of,
     searched_text,
 )
+from ragenta.workers.search.opening import corpus_name, full_path, recipe, state_of
 
 ResultT = TypeVar("ResultT")
 # Called with the documents done and the documents to do.
@@ -76,7 +76,7 @@ class Update:
         self,
         settings: Settings,
         models: Models,
-        sides: dict[Kind, Side],
+        sides: dict[Kind, SearchBackend],
         *,
         cut: Cutter | None = None,
         in_flight: int = 2,
@@ -101,7 +101,7 @@ class Update:
     async def run(self) -> IndexReport:
         listing = await asyncio.to_thread(self._corpus.fingerprint)
         fingerprint = digest(recipe(self._settings), listing)
-        if isinstance(dense := self._sides.get("dense"), DenseSide):
+        if isinstance(dense := self._sides.get("dense"), DenseBackend):
             await check_embedder(dense, self._settings, self._models)
         corpora = [await asyncio.to_thread(side.corpora) for side in self._sides.values()]
         known = [each[self._name] for each in corpora if each.get(self._name)]
@@ -148,7 +148,7 @@ class Update:
                 await _on(self._writer, side.commit, self._name, contents)
             return contents
 
-    async def _take_turn(self, side: Side, updating: ExitStack) -> None:
+    async def _take_turn(self, side: SearchBackend, updating: ExitStack) -> None:
         while True:
             try:
                 updating.enter_context(side.updating(self._name))

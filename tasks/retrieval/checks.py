@@ -10,9 +10,9 @@ from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.retrieval.hybrid import embed
-from ragenta.workers.corpus.sources import Corpus
-from ragenta.workers.search.opening import full_path, open_sides, state_of
-from ragenta.workers.search.side import DenseSide, searched_text
+from ragenta.workers.io.corpus.sources import Corpus
+from ragenta.workers.search.backend import DenseBackend, searched_text
+from ragenta.workers.search.opening import full_path, open_backends, state_of
 
 # The same model reaches this in any numeric format, and with another prefix or title.
 _SAME_EMBEDDER = 0.8
@@ -27,7 +27,7 @@ def check_source(settings: Settings) -> None:
         Corpus(full_path(settings.corpus)).check()
     elif settings.index:
         with refusing():
-            state_of(open_sides(impatient(settings)))
+            state_of(open_backends(impatient(settings)))
 
 
 def check_one_source(settings: Settings) -> None:
@@ -53,7 +53,7 @@ def refusing() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-async def check_embedder(side: DenseSide, settings: Settings, models: Models) -> None:
+async def check_embedder(side: DenseBackend, settings: Settings, models: Models) -> None:
     """Two models of one dimension give no error together, only a meaningless ranking."""
     dimension = await asyncio.to_thread(side.dimension)
     if dimension is None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ragenta.schemas.questions import Hit, Passage
-from ragenta.workers.search.side import Kind, Scored
+from ragenta.workers.search.backend import Kind, Scored
 
 # Each side is asked for this many times `top_k`.
 DEPTH = 3

@@ -12,9 +12,9 @@ from ragenta.schemas.requests import Embed, Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.retrieval.fusion import DEPTH, fuse
 from ragenta.workers.batching import Batcher
-from ragenta.workers.corpus.sources import encodable
-from ragenta.workers.search.opening import open_sides
-from ragenta.workers.search.side import Found, Side
+from ragenta.workers.io.corpus.sources import encodable
+from ragenta.workers.search.backend import Found, SearchBackend
+from ragenta.workers.search.opening import open_backends
 
 _BATCH_SIZE = 64
 
@@ -30,7 +30,7 @@ class HybridRetriever:
         """With the `state` from `prepare_index`, later updates of an embedded index stay unseen."""
         self._alpha = settings.alpha
         self._models = models
-        self._sides = open_sides(settings, state)
+        self._sides = open_backends(settings, state)
         self._batcher = Batcher(self._search_batch, _BATCH_SIZE)
 
     async def search(self, query: str, top_k: int) -> list[Hit]:
@@ -50,7 +50,7 @@ class HybridRetriever:
                 results.append(failure or fuse(by_side, self._alpha, top_k))
         return results
 
-    async def _ask(self, side: Side, queries: list[str], limit: int) -> list[Found]:
+    async def _ask(self, side: SearchBackend, queries: list[str], limit: int) -> list[Found]:
         asked: Any = queries
         if side.kind == "dense":
             try:

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 from typing import Any
 
-from ragenta.schemas.inputs import ClaimToVerify
 from ragenta.schemas.requests import Models
-from ragenta.schemas.sentences import split_sentences
-from ragenta.tasks.citations import strip_marks
+from ragenta.tasks.text.citations import strip_marks
+from ragenta.tasks.text.sentences import split_sentences
 from ragenta.tasks.verification.support import find_support
+from ragenta.workers.io.inputs import ClaimToVerify
 
 _AT_ONCE = 32
 # A longer claim is checked a sentence at a time, and holds as far as its weakest does.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Entail, Models
 from ragenta.tasks.agents.prompting import show_passage
-from ragenta.tasks.numbers import has_foreign_number
-from ragenta.tasks.word_overlap import best_evidence, share_found, stems
+from ragenta.tasks.text.numbers import has_foreign_number
+from ragenta.tasks.text.word_overlap import best_evidence, share_found, stems
 
 # Of the passages that a claim does not cite, only the closest in wording are tried.
 _OTHERS_TRIED = 3

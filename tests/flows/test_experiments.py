@@ -12,10 +12,10 @@ from ragenta.flows.run import run_questions
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.schemas.submissions import LIMITS
-from ragenta.tasks.submissions.export import export_run
-from ragenta.tasks.submissions.validation import validate_file
+from ragenta.submissions.export import export_run
+from ragenta.submissions.validation import validate_file
 from tests.fakes import FAKE_FLAGS
-from tests.tasks.evaluation.conftest import cli  # noqa: F401
+from tests.ragenta.evaluation.conftest import cli  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 FAKES = {name.removeprefix("RAGENTA_").lower(): value for name, value in FAKE_FLAGS.items()}

@@ -6,15 +6,15 @@ import selectors
 
 import pytest
 
-from ragenta.flows.job.display import Meter
-from ragenta.flows.job.gate import Gate
-from ragenta.flows.job.pacing import effort_ladder
-from ragenta.flows.job.stages import TOO_LATE, StageRunner
-from ragenta.schemas.inputs import read_questions
+from ragenta.flows.runtime.display import Meter
+from ragenta.flows.runtime.pacing import effort_ladder
+from ragenta.flows.runtime.semaphore import PrioritySemaphore
+from ragenta.flows.runtime.stages import TOO_LATE, StageRunner
 from ragenta.schemas.requests import Generate
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
-from ragenta.tasks.case import Case, Effort
+from ragenta.tasks.state import Effort, QuestionState
+from ragenta.workers.io.inputs import read_questions
 from tests.fakes import FakeEngine
 from tests.faulty import write_questions
 
@@ -63,7 +63,7 @@ def questions(tmp_path_factory):
 
 def simulate(questions, cutoff, batch=8, places=64, writing=2):
     """The time taken, and the answers."""
-    cases = list(map(Case, questions))
+    cases = list(map(QuestionState, questions))
 
     async def main():
         meter, pool = Meter(len(cases), before=0), SimulatedPool(batch, writing)
@@ -134,7 +134,7 @@ def test_what_is_no_duration_is_refused(text):
 
 def test_the_gate_serves_the_oldest_shard_first_and_survives_cancellation():
     async def main():
-        gate, order = Gate(1), []
+        gate, order = PrioritySemaphore(1), []
 
         async def visit(priority):
             async with gate.enter(priority):

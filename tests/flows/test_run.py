@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from ragenta.cli import app
 from ragenta.flows.run import run_questions
 from ragenta.schemas.errors import FatalError, InputError
-from ragenta.schemas.inputs import check_questions
+from ragenta.workers.io.inputs import check_questions
 from ragenta.workers.storage.progress import read_progress
 from tests.fakes import FAKE_FLAGS, fake_settings
 from tests.faulty import write_questions

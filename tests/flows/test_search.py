@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from ragenta.flows.job import search
+from ragenta.flows.runtime import search
 from tests.fakes import fake_settings
 
 

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from ragenta.cli import app
-from ragenta.flows.status import read_status
+from ragenta.cli.run_status import read_status
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Manifest
 from ragenta.schemas.requests import Usage

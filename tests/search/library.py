@@ -6,7 +6,7 @@ import json
 from ragenta.schemas.errors import QuestionError
 from ragenta.tasks.indexing.update import Update
 from ragenta.tasks.retrieval import HybridRetriever
-from ragenta.workers.search.opening import open_sides
+from ragenta.workers.search.opening import open_backends
 from tests.fakes import FakeEmbedder, fake_settings
 
 DOCUMENTS = {
@@ -52,7 +52,7 @@ class Library:
 
     def index(self, **overrides):
         settings = self.settings(**({"corpus": str(self.corpus)} | overrides))
-        sides = open_sides(settings, unweighted=True)
+        sides = open_backends(settings, unweighted=True)
         return asyncio.run(Update(settings, self.models, sides).run())
 
     def search_many(self, queries, top_k=5, **overrides):

@@ -4,8 +4,8 @@ import asyncio
 
 from ragenta.schemas.questions import Hit, Passage, Question
 from ragenta.schemas.requests import Generate, Generation, ScoreYesNo
-from ragenta.tasks.case import Case, Effort, Toolkit
 from ragenta.tasks.pipeline import run_stage, stages
+from ragenta.tasks.state import Context, Effort, QuestionState
 from ragenta.workers.encoders import Encoders
 from tests.fakes import FakeEngine, fake_settings, overlap
 
@@ -50,10 +50,10 @@ def solve(question, script=lambda _: None, passages=LIBRARY, effort=None, search
         question = Question(1, question, passages=tuple(passages))
     resolved = fake_settings(**settings)
     models = Scripted(resolved, script)
-    toolkit = Toolkit(resolved, models, Library() if search else None)
-    case = Case(question, effort or Effort())
+    context = Context(resolved, models, Library() if search else None)
+    case = QuestionState(question, effort or Effort())
     for stage in stages(resolved):
-        asyncio.run(run_stage(stage, case, toolkit))
+        asyncio.run(run_stage(stage, case, context))
     return case, models.requests
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragenta.schemas.records import Claim
-from ragenta.tasks.citations import disarm_marks, parse_claims, render_claims, strip_marks
+from ragenta.tasks.text.citations import disarm_marks, parse_claims, render_claims, strip_marks
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from ragenta.schemas.errors import FatalError, PromptTooLongError, QuestionError
 from ragenta.schemas.questions import Choice, Passage, Question
 from ragenta.schemas.requests import Generation, ScoreYesNo, YesNoScore
-from ragenta.tasks.case import Effort
+from ragenta.tasks.state import Effort
 from tests.tasks.scripted import CATS, GIVRON, LIBRARY, MONA, WHERE, prompts, says, solve
 
 BOTH = "Where is Givron located, and who painted the Mona Lisa?"

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ragenta.schemas.questions import Passage
-from ragenta.workers.search.side import DenseSide, Found
-from ragenta.workers.search.table import COLUMNS, TableSide, as_passage
+from ragenta.workers.search.backend import DenseBackend, Found
+from ragenta.workers.search.table import COLUMNS, TableBackend, as_passage
 
 # Up to a million passages, a query scans every compressed vector, so that its recall does not
 # depend on how well the vectors cluster. Beyond that, it scans the nearest million.
 _PARTITION_ROWS, _PARTITIONS_SCANNED = 4096, 256
 
 
-class EmbeddedKeyword(TableSide):
+class EmbeddedKeyword(TableBackend):
     kind = "keyword"
 
     def _search(self, queries: Sequence[str], limit: int) -> list[Found]:
@@ -37,7 +37,7 @@ class EmbeddedKeyword(TableSide):
         self._latest.create_index("content", config=config, replace=True)
 
 
-class EmbeddedDense(TableSide, DenseSide):
+class EmbeddedDense(TableBackend, DenseBackend):
     def dimension(self) -> int | None:
         if not self._read_manifest().versions:
             return None

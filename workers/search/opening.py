@@ -8,8 +8,8 @@ from platformdirs import user_cache_dir
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import NamedIndex
+from ragenta.workers.search.backend import INDEX_FORMAT_VERSION, Kind, SearchBackend, digest
 from ragenta.workers.search.embedded import EmbeddedDense, EmbeddedKeyword
-from ragenta.workers.search.side import INDEX_FORMAT_VERSION, Kind, Side, digest
 
 
 def full_path(location: str) -> str:
@@ -42,24 +42,24 @@ def named_index(settings: Settings) -> NamedIndex:
     return NamedIndex(embedded=f"{cache.rstrip('/')}/{label}-{key}")
 
 
-def open_sides(
+def open_backends(
     settings: Settings, state: str | None = None, *, unweighted: bool = False
-) -> dict[Kind, Side]:
+) -> dict[Kind, SearchBackend]:
     """The sides that `alpha` gives weight to, or with `unweighted` all that the index has."""
     index = named_index(settings)
     pinned = dict(part.split("=", 1) for part in (state or "").split())
     dense, keyword = unweighted or settings.alpha > 0, unweighted or settings.alpha < 1
-    sides: dict[Kind, Side] = {}
+    sides: dict[Kind, SearchBackend] = {}
     if dense and index.pinecone:
-        from ragenta.workers.search.pinecone import PineconeSide
+        from ragenta.workers.search.pinecone import PineconeBackend
 
-        sides["dense"] = PineconeSide(index.pinecone, settings)
+        sides["dense"] = PineconeBackend(index.pinecone, settings)
     elif dense and index.embedded:
         sides["dense"] = EmbeddedDense(full_path(index.embedded), settings, pinned.get("dense"))
     if keyword and index.opensearch:
-        from ragenta.workers.search.opensearch import OpenSearchSide
+        from ragenta.workers.search.opensearch import OpenSearchBackend
 
-        sides["keyword"] = OpenSearchSide(index.opensearch, settings)
+        sides["keyword"] = OpenSearchBackend(index.opensearch, settings)
     elif keyword and index.embedded:
         location = full_path(index.embedded)
         sides["keyword"] = EmbeddedKeyword(location, settings, pinned.get("keyword"))
@@ -71,5 +71,5 @@ def open_sides(
     return sides
 
 
-def state_of(sides: dict[Kind, Side]) -> str:
+def state_of(sides: dict[Kind, SearchBackend]) -> str:
     return " ".join(f"{kind}={side.state()}" for kind, side in sides.items())

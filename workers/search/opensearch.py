@@ -22,9 +22,9 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import OpenSearchSettings
+from ragenta.workers.search.backend import Contents, Found, RecordId, Scored
 from ragenta.workers.search.secrets import aws_session, resolve
-from ragenta.workers.search.service import CredentialsError, ServiceSide
-from ragenta.workers.search.side import Contents, Found, RecordId, Scored
+from ragenta.workers.search.service import CredentialsError, ServiceBackend
 
 # The client logs every request that fails, also those that a retry mends.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
@@ -39,7 +39,7 @@ _MAX_TERMS = 1024
 _TERM = re.compile(r"[^\W_\u0e00-\U0010ffff]+(?:['’.][^\W_\u0e00-\U0010ffff]+)*|[^\s\0-\u0dff]")
 
 
-class OpenSearchSide(ServiceSide):
+class OpenSearchBackend(ServiceBackend):
     kind = "keyword"
 
     def __init__(self, options: OpenSearchSettings, settings: Settings) -> None:

@@ -20,16 +20,16 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import PineconeSettings
+from ragenta.workers.search.backend import Contents, DenseBackend, Found, RecordId, Scored
 from ragenta.workers.search.secrets import resolve
-from ragenta.workers.search.service import ServiceSide, ThrottledError
-from ragenta.workers.search.side import Contents, DenseSide, Found, RecordId, Scored
+from ragenta.workers.search.service import ServiceBackend, ThrottledError
 
 # Pinecone's limits on an upsert, with room for the rest of the request.
 _UPSERT_RECORDS, _UPSERT_BYTES = 1000, 1_900_000
 _FRESHNESS_SECONDS = 300
 
 
-class PineconeSide(ServiceSide, DenseSide):
+class PineconeBackend(ServiceBackend, DenseBackend):
     def __init__(self, options: PineconeSettings, settings: Settings) -> None:
         super().__init__("Pinecone", options, settings)
         self._options = options

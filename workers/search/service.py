@@ -20,9 +20,9 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import ServiceSettings
-from ragenta.workers.search.pace import Pace
+from ragenta.workers.search.backend import Found, Scored, SearchBackend
+from ragenta.workers.search.rate_limiter import RateLimiter
 from ragenta.workers.search.secrets import resolve
-from ragenta.workers.search.side import Found, Scored, Side
 
 ResultT = TypeVar("ResultT")
 _LONGEST_PAUSE = 30
@@ -36,12 +36,12 @@ class CredentialsError(FatalError):
     """Fatal only once freshly read credentials are refused too."""
 
 
-class ServiceSide(Side):
+class ServiceBackend(SearchBackend):
     def __init__(self, service: str, options: ServiceSettings, settings: Settings) -> None:
         self.name = f"The {service} index {options.index}"
         self._shared = options
         self._settings = settings
-        self._pace = Pace(options.queries_per_second)
+        self._pace = RateLimiter(options.queries_per_second)
         self._client: Any = None
         self._connecting = threading.Lock()
         self._secrets: set[str] = set()

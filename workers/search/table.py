@@ -24,13 +24,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ragenta.schemas.errors import FatalError, InputError, TransientError
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
-from ragenta.workers.search.side import (
+from ragenta.workers.search.backend import (
     INDEX_FORMAT_VERSION,
     BusyError,
     Contents,
     Found,
     RecordId,
-    Side,
+    SearchBackend,
     digest,
     searched_text,
 )
@@ -63,7 +63,7 @@ class _Manifest(BaseModel):
     built_rows: int = 0
 
 
-class TableSide(Side):
+class TableBackend(SearchBackend):
     def __init__(self, location: str, settings: Settings, state: str | None = None) -> None:
         """`state` pins searches to an earlier result of `state()`."""
         self.name = f"The index {location}"

@@ -12,8 +12,8 @@ from typing import TextIO
 from fsspec.core import OpenFile
 
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.inputs.fields import TOO_LONG
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
+from ragenta.workers.io.inputs.fields import TOO_LONG
 from ragenta.workers.storage.folder import Folder
 
 _RUN_FILES = ("answers.jsonl", "answers.parquet", "judgments.parquet", "run.json")

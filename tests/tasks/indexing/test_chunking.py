@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragenta.tasks.indexing.chunking import Chunker, split_text
-from ragenta.workers.corpus.sources import Source
+from ragenta.workers.io.corpus.sources import Source
 
 
 def words(texts):

@@ -18,7 +18,7 @@ from ragenta.tasks.indexing.removal import remove_corpus
 from ragenta.tasks.indexing.update import Update
 from ragenta.tasks.retrieval import HybridRetriever, check_source
 from ragenta.workers.search import table
-from ragenta.workers.search.opening import open_sides
+from ragenta.workers.search.opening import open_backends
 from tests.fakes import fake_settings
 from tests.search.documents import pdf
 from tests.search.library import DOCUMENTS, FakeModels, Library
@@ -138,7 +138,7 @@ def test_an_update_resumes_after_kill_9(library, tmp_path):
     with pytest.raises(InputError, match="no finished index"):
         check_source(library.settings())
     assert 0 < library.index().embedded < 700
-    for side in open_sides(library.settings()).values():
+    for side in open_backends(library.settings()).values():
         assert side._table.count_rows() == 1000
 
 
@@ -149,7 +149,7 @@ def test_a_large_index_gets_an_approximate_one_and_stays_right(library, monkeypa
     library.index()
     library.save(dict(list(documents.items())[1:]) | {"new": DOCUMENTS["bees"]})
     library.index()
-    [index] = open_sides(library.settings())["dense"]._table.list_indices()
+    [index] = open_backends(library.settings())["dense"]._table.list_indices()
     assert (index.index_type, index.num_unindexed_rows) == ("IvfRq", 0)
     for alpha in (0, 1):
         assert library.found(DOCUMENTS["bees"], alpha=alpha)[0] == "new"
@@ -186,7 +186,7 @@ def test_a_document_whose_reader_crashed_is_tried_again(library):
         return [crashed if each.key == "bees" else Cut("", [(None, "So.")]) for each in sources]
 
     settings = library.settings(corpus=str(library.corpus))
-    first = asyncio.run(Update(settings, library.models, open_sides(settings), cut=cut).run())
+    first = asyncio.run(Update(settings, library.models, open_backends(settings), cut=cut).run())
     second = library.index()
     assert (second.updated, second.skipped) == (1, {})
     assert second.state != first.state

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Entail, Extract, Rerank, ScoreYesNo, Span, YesNoScore
-from ragenta.tasks.case import Effort
-from ragenta.tasks.citations import strip_marks
-from ragenta.tasks.numbers import has_foreign_number
 from ragenta.tasks.question_shape import dangles, needs_explanation
+from ragenta.tasks.state import Effort
+from ragenta.tasks.text.citations import strip_marks
+from ragenta.tasks.text.numbers import has_foreign_number
+from ragenta.tasks.text.word_overlap import best_evidence
 from ragenta.tasks.verification.support import find_support
-from ragenta.tasks.word_overlap import best_evidence
 from tests.fakes import fake_settings
 from tests.tasks.scripted import GIVRON, LIBRARY, WHERE, Scripted, prompts, says, solve
 

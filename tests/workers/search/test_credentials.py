@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from ragenta.schemas.errors import FatalError, InputError
 from ragenta.tasks.retrieval import check_source
-from ragenta.workers.search.opening import open_sides
+from ragenta.workers.search.opening import open_backends
 from tests.fakes import fake_settings
 from tests.search.library import Library
 from tests.search.opensearch import Proxy
@@ -85,7 +85,7 @@ def test_sigv4_reads_replaced_credentials_and_names_expired_ones(
     profile = "[profile search]\naws_access_key_id = {}\naws_secret_access_key = {}\n"
     aws_profile.write_text(profile.format("FIRST", "TSRIF"))
     on_opensearch.index()
-    side = open_sides(on_opensearch.settings())["keyword"]
+    side = open_backends(on_opensearch.settings())["keyword"]
     healthy = side.search(["bees"], 3)
 
     opensearch.key = "SECOND"
@@ -110,7 +110,7 @@ def test_sigv4_refreshes_credentials_before_they_expire(
     aws_profile.write_text(f"[profile search]\ncredential_process = cat {tmp_path}/issued\n")
     issue("FIRST")
     on_opensearch.index()
-    side = open_sides(on_opensearch.settings())["keyword"]
+    side = open_backends(on_opensearch.settings())["keyword"]
     healthy = side.search(["bees"], 3)
     issue("SECOND")
     opensearch.requests.clear()
@@ -136,7 +136,7 @@ def test_secrets_in_ssm_are_read_again_when_they_rotate(tmp_path, pinecone, monk
     with Ssm({"/pinecone/host": pinecone.url, "/pinecone/key": API_KEY}) as ssm:
         monkeypatch.setenv("AWS_ENDPOINT_URL", ssm.url)
         library.index()
-        side = open_sides(library.settings())["dense"]
+        side = open_backends(library.settings())["dense"]
         state = side.state()
         pinecone.api_key = ssm.parameters["/pinecone/key"] = "rotated"
         assert side.state() == state

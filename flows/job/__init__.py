@@ -1,1 +1,0 @@
-"""The parts of one run, which `flows/run.py` puts together."""

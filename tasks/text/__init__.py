@@ -1,0 +1,1 @@
+"""Sentences, citation marks, numbers and shared words. No model is called here."""

@@ -1,0 +1,231 @@
+"""The report as a reader uses it, in headless Chromium."""
+
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ragenta.report import listing, write_report
+from ragenta.schemas.records import Answer, Claim, FollowUp, Part, ShownPassage
+from tests.ragenta.report.runs import answered, judged, railway, save_run, shown, sweep
+
+pytestmark = pytest.mark.service
+
+NARROW = {"width": 360, "height": 700}
+# Playwright turns the browser's background requests off. This leaves it no name to look up.
+OFFLINE = ["--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *OFFLINE])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. Any console message, dialog or further request fails the test."""
+    problems, pages = [], []
+
+    def open_report(path, place="", **options):
+        address = Path(path).as_uri()
+        page = browser.new_page(**options)
+        page.set_default_timeout(15_000)
+        pages.append(page)
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, problems.append)
+        page.on("request", lambda sent: sent.url.startswith(address) or problems.append(sent))
+        page.goto(f"{address}#{place}")
+        return page
+
+    yield open_report
+    for page in pages:
+        page.close()
+    assert not problems
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    return write_report([save_run(tmp_path_factory.mktemp("runs") / "railway", *railway())])
+
+
+def listed(page):
+    return page.locator("#rows a").evaluate_all("rows => rows.map(row => row.dataset.id)")
+
+
+def test_filter_open_choose_a_sentence_and_see_its_evidence(visit, report):
+    page = visit(report)
+    page.get_by_role("link", name="Questions").click()
+    page.get_by_role("button", name="Had a follow-up").click()
+    assert listed(page) == ["both"]
+    page.locator("#rows a").click()
+    expect(page.locator("#evidence mark")).to_have_text("The bridge has eleven arches.")
+
+    page.get_by_role("button", name="Petrel is the oldest.").click()
+    expect(page.locator("#evidence mark")).to_have_text("The oldest is called Petrel.")
+    expect(page.locator("#evidence")).to_contain_text("Support 0.93")
+    expect(page.locator("#evidence figcaption")).to_contain_text("[2]Engines")
+
+    question = page.locator("#question")
+    expect(question.locator(".strip").first.locator("circle")).to_have_count(3)
+    expect(question.locator(".strip").first).to_contain_text("threshold 0.50")
+    for text in ("A draft from fares.", "In part", "Added: Petrel [2]."):
+        expect(question.get_by_text(text)).to_be_visible()
+    question.get_by_text("Final prompt").click()
+    expect(question.get_by_text("Answer from the passages: How many")).to_be_visible()
+
+
+def test_filters_search_and_order(visit, report):
+    page = visit(report, "view=questions")
+    expected = {
+        "Wrong": ["miswritten", "filtered", "missed"],
+        "Abstained": ["missed"],
+        "Failed": ["4", "5"],
+        "Weakly supported": ["miswritten"],
+    }
+    for name, ids in expected.items():
+        page.get_by_role("button", name=f"{name} {len(ids)}").click()
+        assert listed(page) == ids
+    page.get_by_role("button", name="All").click()
+    page.get_by_label("Order").select_option("support")
+    assert listed(page)[:3] == ["miswritten", "both", "filtered"]
+    page.get_by_label("Search").fill("zurich CAFE")
+    assert listed(page) == ["missed"]
+    expect(page.locator("#question .notice")).to_contain_text("Not retrieved")
+    expect(page.locator("#question .notice")).to_contain_text("Gold documents: café")
+    page.get_by_label("Search").fill("(.*")
+    expect(page.locator("#found")).to_have_text("No question matches.")
+
+
+def test_the_overview_leads_to_the_questions_behind_it(visit, report):
+    page = visit(report)
+    expect(page.locator(".tiles")).to_contain_text("3 answered")
+    expect(page.locator(".metrics tr", has_text="Accuracy").first).to_contain_text("0.250")
+    page.get_by_role("link", name="Filtered out").click()
+    expect(page.locator("#question h2")).to_have_text("What is the fare?")
+    assert listed(page) == ["filtered"]
+    page.go_back()
+    failure = page.get_by_role("row", name="The prompt has")
+    expect(failure.locator("td")).to_have_text("2")
+    failure.get_by_role("link").click()
+    expect(page.locator("#question .notice")).to_contain_text("9,001 tokens")
+
+
+def test_by_keyboard_alone(visit, report):
+    page = visit(report)
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#question h2")).to_contain_text("How many arches")
+    page.keyboard.press("j")
+    expect(page.locator("#question h2")).to_have_text("What does a ticket cost?")
+    page.keyboard.press("ArrowUp")
+    expect(page.locator("#question h2")).to_contain_text("How many arches")
+    for key in ("Enter", "Tab", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator("#evidence mark")).to_have_text("The oldest is called Petrel.")
+    page.keyboard.press("Escape")
+    expect(page.locator("#rows a").first).to_be_focused()
+    page.keyboard.type("/fare")
+    assert listed(page) == ["filtered"]
+
+
+def test_a_narrow_screen_shows_the_list_or_the_question(visit, report, tmp_path):
+    def overflows():
+        return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+    page = visit(report, viewport=NARROW)
+    assert not overflows()
+    page.get_by_role("link", name="Questions").click()
+    expect(page.locator("#question")).to_be_hidden()
+    page.locator("#rows a").first.click()
+    expect(page.locator("#evidence mark")).to_be_in_viewport()
+    expect(page.locator("#rows")).to_be_hidden()
+    assert not overflows()
+    page.get_by_role("link", name="All questions").click()
+    expect(page.locator("#rows a").first).to_be_focused()
+
+    page = visit(write_report([sweep(tmp_path)]), viewport=NARROW)
+    assert not overflows()
+
+
+def test_follows_the_readers_colour_scheme(visit, report):
+    def brightness(scheme):
+        page = visit(report, color_scheme=scheme)
+        style = page.evaluate("(({color, backgroundColor}) => [color, backgroundColor])"
+                              "(getComputedStyle(document.body))")  # fmt: skip
+        return [int(colour.removeprefix("rgb(").split(",")[0]) for colour in style]
+
+    text, ground = brightness("light")
+    assert text < 60 and ground > 200
+    text, ground = brightness("dark")
+    assert text > 200 and ground < 60
+
+
+def test_users_text_is_never_markup(visit, tmp_path):
+    text = "</script><!--<script><img src=x onerror=alert(1)><b class=planted>\"'&amp; {{ 7*7 }}"
+    answer = answered(
+        text,
+        text,
+        [Claim(text=text, citations=[1], support=0.9, evidence=text)],
+        [ShownPassage(passage=f"😀 {text} end", doc_IDs=[text], title=text)],
+        parts=[Part(question=text, coverage="not")],
+        follow_ups=[FollowUp(question=text, round=1, answer=text)],
+        input={"answers": [text], text: text},
+    )
+    failed = Answer(id=text, question=text, status="failed", error=text)
+    runs = [
+        save_run(tmp_path / "<b class=planted>", [answer], judged(text, [text]), model=text),
+        save_run(tmp_path / "second", [failed]),
+    ]
+    page = visit(write_report(runs))
+    expect(page.locator(".changes h3")).to_have_text(text)
+    page.locator(".changes a").first.click()
+    for place in ("#question h2", "#evidence mark", "#rows .asked"):
+        expect(page.locator(place)).to_have_text(text)
+    assert page.locator("img, .planted").count() == 0
+
+
+def test_several_runs(visit, tmp_path):
+    page = visit(write_report([sweep(tmp_path)]))
+    accuracy = page.locator(".side-by-side tr", has_text="Accuracy").first.locator("td")
+    expect(accuracy).to_contain_text(["0.167", "+0.083 within noise", "+0.667 better"])
+    dots = page.get_by_role("img", name="Accuracy by n").locator("circle")
+    first, second, third = (dot.bounding_box() for dot in dots.all())
+    assert first["x"] < second["x"] < third["x"] and first["y"] > second["y"] > third["y"]
+
+    expect(page.locator(".changes > li")).to_have_count(8)
+    versions = page.locator(".changes > li").first.locator(".prose")
+    expect(versions).to_have_text(["It has 9 arches.", "It has 11 arches."])
+    page.locator(".changes").get_by_role("link", name="n=1").first.click()
+    expect(page.locator(".answer")).to_contain_text("11 arches")
+    page.get_by_role("combobox", name="Run").select_option(label="n=0")
+    expect(page.locator(".answer")).to_contain_text("9 arches")
+
+
+def test_says_what_it_left_out_and_keeps_the_totals(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "DETAIL_BYTES", 2000)
+    page = visit(write_report([save_run(tmp_path / "run", *railway())]), "view=questions&id=both")
+    expect(page.locator(".left-out")).to_contain_text("The totals count all 6 questions.")
+    expect(page.locator("#question")).to_contain_text("Details left out.")
+    expect(page.locator("#question")).to_contain_text("Petrel is the oldest.")
+    page.locator("#rows a").nth(1).click()
+    expect(page.locator("#evidence mark")).to_have_text("Children ride free.")
+
+
+def test_ten_thousand_questions_open_quickly(visit, tmp_path):
+    claim = Claim(text="Eleven.", citations=[1], support=0.9, evidence="eleven arches")
+    numbers = range(10_000)
+    answers = [answered(at, f"Is bridge b{at} long?", [claim], shown("bridge")) for at in numbers]
+    judgments = [each for at in numbers for each in judged(at, ["bridge"], ["fares"])]
+    path = write_report([save_run(tmp_path / "large", answers, judgments)])
+
+    started = time.monotonic()
+    page = visit(path, "view=questions")
+    page.get_by_label("Search").fill("b9999")
+    expect(page.locator("#question h2")).to_have_text("Is bridge b9999 long?")
+    expect(page.locator("#evidence mark")).to_have_text("eleven arches")
+    assert time.monotonic() - started < 10
+    assert page.locator(".left-out").count() == 0

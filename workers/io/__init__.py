@@ -1,0 +1,1 @@
+"""Reads users' files: questions, claims and documents."""
