@@ -77,6 +77,11 @@ class Judgment(BaseModel):
     passage_id: str = Field(description="The passage or chunk.")
     doc_id: str = Field(description="The user's document.")
     title: str = Field("", description="The document's title.")
+    page: int | None = Field(None, description="The page, from 1, where the document has pages.")
+    section: str | None = Field(None, description="The headings above the passage.")
+    text: str | None = Field(
+        None, description="Of passages not in the answer's own, up to 64,000 characters a round."
+    )
     rank: int = Field(description="Place in retrieval order, from 1.")
     dense_score: float | None = Field(None, description="Scaled to 0..1 for this question.")
     keyword_score: float | None = Field(None, description="Scaled to 0..1 for this question.")

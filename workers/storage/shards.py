@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from ragenta.schemas.arrow import answers_table, judgments_table
+from ragenta.schemas.arrow import ANSWERS, JUDGMENTS, answers_table, judgments_table
 from ragenta.schemas.records import Answer, Judgment, StageCost
 from ragenta.schemas.requests import Usage
 
@@ -118,12 +118,16 @@ class Shard:
     @classmethod
     def from_bytes(cls, content: bytes) -> "Shard":
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return cls(
+            shard = cls(
                 ShardSummary.model_validate_json(archive.read("summary.json")),
                 archive.read("answers.jsonl"),
                 _table(archive.read("answers.parquet")),
                 _table(archive.read("judgments.parquet")),
             )
+        if shard.answers.schema == ANSWERS and shard.judgments.schema == JUDGMENTS:
+            return shard
+        # An earlier release wrote it. The fields added since get their defaults.
+        return cls.of(shard.records(), shard.summary)
 
 
 def read_summary(stream: IO[bytes]) -> ShardSummary:
