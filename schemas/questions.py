@@ -5,6 +5,8 @@ from typing import Any
 
 QuestionId = int | str
 
+ANSWER_TYPES = ("text", "yes_no", "number", "date", "list")
+
 
 @dataclass(frozen=True, slots=True)
 class Passage:
@@ -44,3 +46,9 @@ class Question:
     passages: tuple[Passage, ...] | None = None
     # The row's other fields, such as gold answers. They never reach a prompt.
     fields: dict[str, Any] = field(default_factory=dict)
+    # One of ANSWER_TYPES. None leaves it to the setting of that name.
+    answer_as: str | None = None
+    # Only these documents are searched: ids, folders or globs. Empty means all.
+    within: tuple[str, ...] = ()
+    # Added to the run's instructions for this question.
+    answer_instructions: str = ""
