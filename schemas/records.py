@@ -101,6 +101,7 @@ class ModelIdentity(BaseModel):
     revision: str | None = Field(None, description="The hub's commit, or a hash of the folder.")
     engine: str = Field(description="What ran it.")
     dtype: str | None = Field(None, description="The numeric format.")
+    parameters: int | None = Field(None, description="A language model's size, where known.")
 
 
 class StageCost(BaseModel):

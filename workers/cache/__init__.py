@@ -52,7 +52,9 @@ class ResultCache:
     def key(self, identity: ModelIdentity, request: Request[Any]) -> str:
         for_engine = isinstance(request, Generate | ScoreYesNo)
         scope = self._engine_scope if for_engine else self._encoder_scope
-        text = json.dumps([scope, vars(identity), request], default=_compared_fields)
+        # The size follows from the revision.
+        model = identity.model_dump(exclude={"parameters"})
+        text = json.dumps([scope, model, request], default=_compared_fields)
         return hashlib.sha256(text.encode()).hexdigest()
 
     async def get(self, key: str, request: Request[T]) -> T | None:

@@ -58,7 +58,10 @@ class OpenAIEngine:
         try:
             card = await self._find_model()
             self.identity = ModelIdentity(
-                name=self._name, revision=card.get("root") or None, engine="openai"
+                name=self._name,
+                revision=card.get("root") or None,
+                engine="openai",
+                parameters=(card.get("meta") or {}).get("n_params"),
             )
             await self._learn_to_score()
             if card.get("owned_by") == "vllm":

@@ -88,6 +88,7 @@ class TransformersEngine:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"Cannot load the model {self._name}: {reason}") from error
         model.to(device).eval()
+        parameters = model.num_parameters()
         if dtype == "int8":
             sample = torch.tensor([self._chat.encode(_SAMPLE, 0)])
             seq2seq = model.config.is_encoder_decoder
@@ -102,7 +103,11 @@ class TransformersEngine:
         self._stop_ids = frozenset(each for each in stops if each is not None)
         self._scheduler = Scheduler(create_runner(model))
         self.identity = ModelIdentity(
-            name=self._name, revision=self._chat.revision, engine="transformers", dtype=dtype
+            name=self._name,
+            revision=self._chat.revision,
+            engine="transformers",
+            dtype=dtype,
+            parameters=parameters,
         )
 
     @functools.cached_property

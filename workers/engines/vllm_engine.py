@@ -85,6 +85,16 @@ def share_among_models(model: str, settings: Settings) -> float:
     return sizes[0] / sum(sizes)
 
 
+def count_parameters(config: Any) -> int | None:
+    """Loads no weights. None for an architecture that only vLLM knows."""
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    with contextlib.suppress(ValueError, ImportError), torch.device("meta"):
+        return AutoModelForCausalLM.from_config(config.get_text_config()).num_parameters()
+    return None
+
+
 class VllmEngine:
     identity: ModelIdentity
 
@@ -151,6 +161,7 @@ class VllmEngine:
             revision=self._chat.revision,
             engine="vllm",
             dtype="+".join(filter(None, formats)),
+            parameters=count_parameters(self._chat.config),
         )
 
     async def _label_odds(

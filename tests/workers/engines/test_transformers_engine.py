@@ -10,6 +10,7 @@ from ragenta.schemas.settings import Settings
 from ragenta.workers.engines import EngineDeadError
 from ragenta.workers.engines.chat import ChatFormat
 from ragenta.workers.engines.transformers_engine import TransformersEngine
+from ragenta.workers.engines.vllm_engine import count_parameters
 
 pytestmark = pytest.mark.model
 
@@ -38,6 +39,7 @@ def test_it_answers_and_records_its_revision(engine):
     )
     assert "Paris" in reply.text
     assert len(engine.identity.revision) == 40
+    assert engine.identity.parameters == count_parameters(engine._chat.config) == 134_515_008
 
 
 def test_a_prompt_that_is_too_long_fails_alone(engine):
