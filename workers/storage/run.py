@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow.parquet
 
+from ragenta.schemas.arrow import ANSWERS, JUDGMENTS
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.records import RUN_FORMAT_VERSION, Answer, Manifest
+from ragenta.schemas.records import RUN_FORMAT_VERSION, Answer, Judgment, Manifest
 from ragenta.workers.storage.folder import Folder
 
 if TYPE_CHECKING:
@@ -43,11 +44,11 @@ class Run:
 
     @property
     def answers(self) -> "pl.LazyFrame":
-        return self._scan("answers.parquet")
+        return self._scan("answers.parquet", ANSWERS)
 
     @property
     def judgments(self) -> "pl.LazyFrame":
-        return self._scan("judgments.parquet")
+        return self._scan("judgments.parquet", JUDGMENTS)
 
     def records(self) -> Iterator[Answer]:
         """The answers in input order, one at a time."""
@@ -58,16 +59,19 @@ class Run:
         """In the order of the answers, one at a time."""
         with self._reading("judgments.parquet") as path, self._files.open(path, "rb") as file:
             for batch in pyarrow.parquet.ParquetFile(file).iter_batches(1024):
-                yield from batch.to_pylist()
+                yield from (vars(Judgment(**row)) for row in batch.to_pylist())
 
-    def _scan(self, name: str) -> "pl.LazyFrame":
+    def _scan(self, name: str, schema: pyarrow.Schema) -> "pl.LazyFrame":
+        """With today's columns. Those that an earlier release did not write are null."""
         # Here, because a run's start would wait for them.
         import polars as pl
         import pyarrow.dataset
 
         # Through fsspec, so that S3 credentials are found the same way as when writing.
         with self._reading(name) as path:
-            dataset = pyarrow.dataset.dataset(path, filesystem=self._files)
+            # A damaged file is refused here, and not when the frame is collected.
+            pyarrow.parquet.read_schema(path, filesystem=self._files)
+            dataset = pyarrow.dataset.dataset(path, schema, filesystem=self._files)
         return pl.scan_pyarrow_dataset(dataset)
 
     @contextmanager
