@@ -11,6 +11,9 @@ RUN_FORMAT_VERSION = 1
 
 Status = Literal["answered", "abstained", "failed"]
 Coverage = Literal["fully", "partially", "not"]
+Reason = Literal["nothing_found", "not_stated", "unsupported"]
+Profile = Literal["small", "large"]
+Value = bool | int | float | str | list[str]
 OptionalWork = Literal["follow_ups", "judged_passages"]
 
 
@@ -43,6 +46,12 @@ class FollowUp(BaseModel):
     answer: str = Field(description="What it added to the answer. Empty if nothing.")
 
 
+class Dropped(BaseModel):
+    step: str = Field(description="The step that removed it.")
+    reason: str = Field(description="Why.")
+    text: str = Field(description="The sentence.")
+
+
 class Answer(BaseModel):
     """A line of `answers.jsonl`. Prints as its answer."""
 
@@ -51,13 +60,27 @@ class Answer(BaseModel):
     status: Status = Field(description="Only a failed question has an `error`.")
     answer: str = Field("", description="`[k]` cites the k-th of `passages`, from 1.")
     choice: str | None = Field(None, description="The chosen label, for multiple choice.")
+    value: Value | None = Field(
+        None,
+        description="True or false, a number in full, an ISO date, a list of texts or a choice's "
+        "label. Null for text and for an abstention. In Parquet, a JSON string.",
+    )
+    unit: str | None = Field(None, description="Of a number, such as `USD`, `days` or `%`.")
+    working: str | None = Field(None, description="The arithmetic behind a computed number.")
+    confidence: float | None = Field(
+        None, description="The chance that the whole answer is right. Null with no check."
+    )
+    reason: Reason | None = Field(None, description="Why it abstained.")
     passages: list[ShownPassage] = Field(
-        [], description="What the writer was shown, in order; with `retrieve`, the ranked hits."
+        [],
+        description="What the writer was shown, in order. With `retrieve`, the ranked hits, and "
+        "for an abstention, the nearest passages.",
     )
     final_prompt: str = Field("", description="The writer's prompt.")
     claims: list[Claim] = Field([], description="The answer, a sentence at a time.")
     parts: list[Part] = Field([], description="The question's parts and their coverage.")
     follow_ups: list[FollowUp] = Field([], description="Questions asked for uncovered parts.")
+    dropped: list[Dropped] = Field([], description="Sentences that were written and removed.")
     gave_up: list[OptionalWork] = Field([], description="Work left out to meet a deadline.")
     error: str | None = Field(None, description="Why the question failed.")
     usage: Usage = Field(Usage(), description="Language-model calls and tokens.")
@@ -88,10 +111,13 @@ class Judgment(BaseModel):
     retrieval_score: float | None = Field(None, description="The two, mixed by `alpha`.")
     rerank_score: float | None = Field(None, description="The cross-encoder's logit.")
     draft: str | None = Field(None, description="The answer from this passage alone.")
-    judge_score: float | None = Field(None, description="What the threshold was applied to.")
+    reader_score: float | None = Field(None, description="The reader's log odds of an answer.")
+    judge_score: float | None = Field(None, description="The Judge's log P(Yes) - log P(No).")
     judge_score_is_bound: bool = Field(False, description="The server gave only a bound.")
+    fused_score: float | None = Field(None, description="What the threshold was applied to.")
     threshold: float | None = Field(None, description="Mean - n standard deviations.")
     kept: bool = Field(description="The passage was shown to the writer.")
+    dropped_by: str | None = Field(None, description="The step that dropped it.")
 
 
 class ModelIdentity(BaseModel):
@@ -118,6 +144,7 @@ class Manifest(BaseModel):
     input_hash: str = Field(description="SHA-256 of the questions as read.")
     settings: dict[str, Any] = Field(description="Resolved, without secrets.")
     models: dict[str, ModelIdentity] = Field({}, description="By role.")
+    profile: Profile | None = Field(None, description="The one that `verified` ran with.")
     index: str | None = Field(None, description="The state of the index that was searched.")
     counts: dict[str, int] = Field(description="`questions`, and the number with each status.")
     usage: Usage = Field(description="Totals over all questions.")
