@@ -17,6 +17,7 @@ import platformdirs
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings
+from ragenta.workers.io.filesystem import S3_CONNECTIONS, open_filesystem
 
 FORMAT_VERSION = 1
 BUCKETS = tuple(f"{number:02x}" for number in range(256))
@@ -131,18 +132,13 @@ class FolderStore(Store):
 
 
 class S3Store(Store):
-    _CONNECTIONS = 32
-
     def __init__(self, location: str, limit_bytes: float) -> None:
-        import s3fs
         from botocore.exceptions import BotoCoreError, ClientError
 
         super().__init__(location, limit_bytes)
         self.errors = (OSError, BotoCoreError, ClientError)
-        options = {"max_pool_connections": self._CONNECTIONS, "retries": {"max_attempts": 1}}
-        self._files = s3fs.S3FileSystem(use_listings_cache=False, config_kwargs=options)
-        self._files.retries = 2
-        self._threads = ThreadPoolExecutor(self._CONNECTIONS, thread_name_prefix="ragenta-cache")
+        self._files, _ = open_filesystem(location, retry=False)
+        self._threads = ThreadPoolExecutor(S3_CONNECTIONS, thread_name_prefix="ragenta-cache")
 
     async def read(self, key: str) -> bytes:
         return await self._in_thread(self._files.cat_file, self._path(key))

@@ -14,7 +14,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import fsspec
 import numpy as np
 import pyarrow as pa
 from botocore.exceptions import BotoCoreError, NoCredentialsError
@@ -24,6 +23,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ragenta.schemas.errors import FatalError, InputError, TransientError
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
+from ragenta.workers.io.filesystem import open_filesystem
 from ragenta.workers.search.backend import (
     INDEX_FORMAT_VERSION,
     BusyError,
@@ -71,7 +71,7 @@ class TableBackend(SearchBackend):
         self._settings = settings
         self._pinned = state
         self._local = "://" not in location
-        self._files, self._folder = fsspec.url_to_fs(location)
+        self._files, self._folder = open_filesystem(location)
         self._manifest_path = f"{self._folder}/{self.kind}.json"
         self._pending: list[pa.Table] = []
         self._flushed_at = time.monotonic()
@@ -233,7 +233,6 @@ class TableBackend(SearchBackend):
         self._flushed_at = time.monotonic()
 
     def _read_manifest(self) -> _Manifest:
-        self._files.invalidate_cache()
         with self._storage():
             try:
                 manifest = _Manifest.model_validate_json(self._files.cat_file(self._manifest_path))

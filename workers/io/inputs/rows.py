@@ -15,12 +15,12 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO, Any, TextIO
 
-import fsspec
 from botocore.exceptions import BotoCoreError, HTTPClientError
 from botocore.exceptions import ConnectionError as NoConnectionError
 
 from ragenta.schemas.errors import InputError, TransientError
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
+from ragenta.workers.io.filesystem import open_filesystem
 from ragenta.workers.io.inputs.fields import TOO_LONG, Row, RowError, as_json
 from ragenta.workers.io.inputs.json_rows import json_rows
 from ragenta.workers.io.inputs.packed import BoundedStream, parquet_rows, workbook_rows
@@ -123,11 +123,9 @@ def _open(path: str) -> Iterator[tuple[IO[bytes], int]]:
         yield sys.stdin.buffer, 0
         return
     try:
-        files, name = fsspec.url_to_fs(path) if "://" in path else (fsspec.filesystem("file"), path)
+        files, name = open_filesystem(path)
     except (ValueError, ImportError):
         raise RowError("not a local path or an s3:// address.") from None
-    # A schedule reads the same name again after the file has changed.
-    files.invalidate_cache(name)
     details = files.info(name)
     if details["type"] != "file":
         raise RowError("a folder, not a file." if files.isdir(name) else "not a regular file.")
