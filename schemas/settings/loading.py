@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -17,6 +18,10 @@ from ragenta.schemas.settings import Settings
 
 DEFAULT_FILE = "config.yaml"
 _PREFIX = "RAGENTA_"
+# Every pod gets these for a Service whose name is, or starts with, `ragenta`.
+_FROM_KUBERNETES = re.compile(
+    r"\w+_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP|SCTP)(_(PROTO|PORT|ADDR))?)?)"
+)
 
 
 class _Variables(BaseSettings, Settings):
@@ -66,7 +71,8 @@ def _read_file(config: str | os.PathLike[str] | None) -> dict[str, Any]:
 def _read_variables() -> dict[str, Any]:
     for variable in os.environ:
         name = variable.removeprefix(_PREFIX).lower()
-        if variable.startswith(_PREFIX) and name not in Settings.model_fields:
+        is_known = name in Settings.model_fields or _FROM_KUBERNETES.fullmatch(variable)
+        if variable.startswith(_PREFIX) and not is_known:
             raise InputError(f"{variable}: {_unknown(name)}")
     try:
         return EnvSettingsSource(_Variables)()

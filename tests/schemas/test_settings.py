@@ -54,3 +54,13 @@ def test_a_corpus_flag_overrides_an_index_in_the_file(tmp_path):
     (tmp_path / "config.yaml").write_text("index: old\n")
     settings = load_settings(corpus="docs")
     assert (settings.corpus, settings.index) == ("docs", None)
+
+
+def test_the_variables_of_a_kubernetes_service_are_no_settings(monkeypatch):
+    for name in ("SERVICE_HOST", "SERVICE_PORT_HTTP", "PORT", "HEAD_SVC_PORT_80_TCP_ADDR"):
+        monkeypatch.setenv(f"RAGENTA_{name}", "10.0.0.11")
+    monkeypatch.setenv("RAGENTA_MIN_SUPPORT", "0.7")
+    assert load_settings().min_support == 0.7
+    monkeypatch.setenv("RAGENTA_MIN_SUPORT", "0.7")
+    with pytest.raises(InputError, match="RAGENTA_MIN_SUPORT"):
+        load_settings()
