@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from ragenta.flows.run import run_questions
@@ -11,7 +12,10 @@ from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.workers.io.inputs import check_questions
+from ragenta.workers.storage.folder import Folder
+from ragenta.workers.storage.ownership import REPORT, is_report
 from ragenta.workers.storage.run import Run
+from ragenta.workers.storage.store import RunStore
 
 MAX_RUNS = 256
 
@@ -55,11 +59,24 @@ def run_sweep(
     first = next(iter(grid.values()))
     check_questions(questions, first.limit)
     runs = {}
-    with Session(first) as session:
+    with Session(first) as session, _dropping_stale_report(out, grid):
         for place, (name, settings) in enumerate(grid.items(), 1):
             announce(f"Run {place} of {len(grid)}: {name}")
             runs[name] = run_questions(questions, f"{out.rstrip('/')}/{name}", settings, session)
     return runs
+
+
+@contextmanager
+def _dropping_stale_report(out: str, names: Iterable[str]) -> Iterator[None]:
+    """Deletes the sweep's report if a run in it changes, even where the sweep then stops."""
+    folder = Folder(out)
+    stores = [RunStore(f"{out.rstrip('/')}/{name}") for name in names] if is_report(folder) else []
+    before = [store.manifest() for store in stores]
+    try:
+        yield
+    finally:
+        if before != [store.manifest() for store in stores]:
+            folder.delete(REPORT)
 
 
 def _as_name(value: str) -> str:

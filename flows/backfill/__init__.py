@@ -59,7 +59,7 @@ def plan_job(file: FoundFile, out: str, settings: Settings, once: bool = False) 
     differences = progress.plan.differences(questions.hash, settings) if progress else []
     if progress and not progress.shards:
         differences = []
-    elif progress and not differences:
+    elif progress and not differences and not (settings.overwrite and progress.finished):
         job.left = progress.questions_left(settings)
     if progress and progress.running:
         job.state = "running elsewhere"

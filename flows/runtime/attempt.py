@@ -16,7 +16,7 @@ from ragenta.workers.io.inputs import QuestionFile, check_questions
 from ragenta.workers.search.opening import full_path, named_index, open_backends, state_of
 from ragenta.workers.storage.plan import Plan, deciding_settings
 from ragenta.workers.storage.progress import Progress, progress_of
-from ragenta.workers.storage.redaction import redact
+from ragenta.workers.storage.redaction import redact, redact_values
 from ragenta.workers.storage.shards import Tally
 from ragenta.workers.storage.store import EXTRAS, RunStore
 
@@ -44,9 +44,16 @@ class Attempt:
     replaces: bool
     # On the clock of `time.monotonic`.
     started: float
+    # The same names may stand for other models now, which only loading them can tell.
+    doubts_models: bool = False
 
     @property
     def is_complete(self) -> bool:
+        """Whether there is nothing to do, as far as can be told before the models load."""
+        return not self.doubts_models and self._is_unchanged
+
+    @property
+    def _is_unchanged(self) -> bool:
         return (
             self.before.is_complete(self.plan.input_hash, self.settings)
             and self.before.plan.source_stamp == self.plan.source_stamp
@@ -73,7 +80,8 @@ class Attempt:
     def save_plan(self) -> None:
         if self.replaces:
             self.store.clear()
-        self.store.save_plan(self.plan)
+        if not self._is_unchanged:
+            self.store.save_plan(self.plan)
 
 
 @contextmanager
@@ -113,9 +121,10 @@ def _as_refusal() -> Iterator[None]:
 def _check_destination(store: RunStore, questions: str) -> None:
     folder = store.folder
     present = store.public_files() | (folder.names() & set(EXTRAS))
-    if present and not store.plan() and not store.manifest():
+    foreign = store.foreign_files() if store.plan() or store.manifest() else present
+    if foreign:
         raise InputError(
-            f"{folder.location} holds {min(present)}, which is not from a run and would be "
+            f"{folder.location} holds {min(foreign)}, which is not from a run and would be "
             "written over. Move it, or use another --out."
         )
     spelled = os.path.realpath if folder.is_local else str
@@ -145,14 +154,18 @@ def _source_stamp(settings: Settings) -> str | None:
 
 
 def _continue(store: RunStore, plan: Plan, settings: Settings, started: float) -> Attempt:
-    before = progress_of(store, running=True)
+    before, manifest = progress_of(store, running=True), store.manifest()
     if before and (before.shards or before.finished):
         differences = before.plan.differences(plan.input_hash, settings)
-        if not differences:
+        server = redact_values(settings.base_url)
+        has_moved = manifest is not None and manifest.settings.get("base_url") != server
+        # A server may move, so only --overwrite takes another address for another model.
+        if not differences and not (has_moved and settings.overwrite):
             plan.shard_size = before.plan.shard_size
-            return Attempt(settings, store, plan, before, False, started)
+            doubts = has_moved or settings.overwrite
+            return Attempt(settings, store, plan, before, False, started, doubts)
         _refuse_unless_overwriting(store, settings, differences)
-    elif store.manifest():
+    elif manifest:
         _refuse_unless_overwriting(store, settings, ["it is a copy that cannot be resumed"])
     return Attempt(settings, store, plan, _nothing_done(plan), True, started)
 

@@ -7,6 +7,7 @@ import typer
 
 from ragenta.cli import scoring
 from ragenta.cli.options import settings_flags
+from ragenta.cli.output import Overwrite
 
 
 @settings_flags(*scoring.ENGINE_FLAGS)
@@ -25,6 +26,7 @@ def command(
     scores_to: Annotated[
         str | None, typer.Option(help="Also write each question's scores to this JSONL file.")
     ] = None,
+    overwrite: Overwrite = False,
     citations: scoring.Citations = False,
     entailment_model: scoring.EntailmentModel = None,
     judge_model: scoring.JudgeModel = None,
@@ -52,7 +54,8 @@ def command(
         mauve_model=mauve_model,
     )
     if scores_to:
-        with writing(scores_to) as stream:
+        inputs = [run, questions, qrels]
+        with writing(scores_to, command="eval", inputs=inputs, overwrite=overwrite) as stream:
             for each in evaluation.questions:
                 print(json.dumps({"id": each.id, "status": each.status} | each.scores), file=stream)
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ragenta.cli.output import Overwrite
+
 # A copy of the list in `schemas.submissions`, whose import would slow `--help` with pydantic.
 FORMATS = "liverag, trec-rag-2024, trec-rag-2025, trec-rag-2026, trec-run, alce or csv."
 
@@ -23,6 +25,7 @@ def command(
     kept: Annotated[
         bool, typer.Option("--kept", help="With trec-run, list only the documents that were kept.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a run in a competition's format, within its limits, or as CSV.
 
@@ -33,8 +36,16 @@ def command(
 
     source = Run(run)
     notes = export_run(
-        source, format_name, to, team_id=team_id, run_id=run_id, run_desc=run_desc, kept=kept
+        source,
+        format_name,
+        to,
+        team_id=team_id,
+        run_id=run_id,
+        run_desc=run_desc,
+        kept=kept,
+        overwrite=overwrite,
     )
     count = source.manifest.counts["questions"]
     print(f"Wrote {count} questions.", *notes, sep="\n", file=sys.stderr)
-    print(to)
+    if to != "/dev/stdout":
+        print(to)

@@ -9,8 +9,10 @@ from itertools import groupby
 from pathlib import Path, PurePath
 from typing import Any
 
+from ragenta.schemas.errors import InputError
 from ragenta.workers.io.inputs import question_from_text
 from ragenta.workers.storage.folder import Folder
+from ragenta.workers.storage.ownership import is_copy_of_answers
 from ragenta.workers.storage.run import Run
 
 
@@ -36,8 +38,17 @@ def _variants(name: str) -> Iterator[str]:
     yield from (f"{name}-{number}" for number in range(2, 10_000))
 
 
+def check_replaceable(out: str, name: str) -> None:
+    """Raises `InputError` if `write_json` would replace a file of the user's."""
+    folder = Folder(out)
+    if name in folder.names() and not is_copy_of_answers(folder, name):
+        raise InputError(
+            f"{out} holds {name}, which is not as the run wrote it. Move it, or give --overwrite."
+        )
+
+
 def write_json(run: Run, name: str, with_judgments: bool) -> str:
-    """The run's records as one JSON array. Returns its path."""
+    """The run's records as one JSON array, which `is_copy_of_answers` knows. Returns its path."""
     folder = Folder(run.location)
     records = (answer.model_dump(mode="json") for answer in run.records())
     with folder.drafts() as drafts:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from ragenta.cli.output import Overwrite
+
 
 def command(
     runs: Annotated[
@@ -13,6 +15,7 @@ def command(
     to: Annotated[
         str | None, typer.Option(help="The file to write. Default: report.html in the first RUN.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file with the totals, and every answer beside its evidence.
 
@@ -22,4 +25,4 @@ def command(
     """
     from ragenta.report import write_report
 
-    print(write_report(runs, to))
+    print(write_report(runs, to, overwrite=overwrite))

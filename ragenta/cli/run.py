@@ -20,6 +20,9 @@ class OutputFormat(StrEnum):
     DEBUG = "debug"
 
 
+_EXTRA_FILES = {OutputFormat.JSON: "answers.json", OutputFormat.DEBUG: "debug.json"}
+
+
 def _original(name: str, description: str) -> Any:
     spellings = (f"--{name}", f"--{name.replace('_', '-')}")
     return typer.Option(*spellings, help=description, rich_help_panel="The original script's flags")
@@ -76,6 +79,8 @@ def command(
             if out is None:
                 out = original_script.new_run_folder(output_dir, questions)
                 resume += ["--out", out]
+            if output_format in _EXTRA_FILES and not settings.overwrite:
+                original_script.check_replaceable(out, _EXTRA_FILES[output_format])
             run = run_questions(questions, out, settings, started=started)
     except (KeyboardInterrupt, FatalError) as stop:
         from ragenta.workers.storage.redaction import redact
@@ -104,11 +109,8 @@ def _conclude(run: Any, output_format: OutputFormat, print_answer: bool) -> None
     progress = read_progress(run.location)
     assert progress
     rows = summarise(run.location, run.manifest, progress.tally)
-    if output_format != OutputFormat.JSONL:
-        is_debug = output_format == OutputFormat.DEBUG
-        rows.append(
-            ("Also", write_json(run, "debug.json" if is_debug else "answers.json", is_debug))
-        )
+    if name := _EXTRA_FILES.get(output_format):
+        rows.append(("Also", write_json(run, name, output_format == OutputFormat.DEBUG)))
     if print_answer:
         answer = next(run.records())
         print(answer.answer)

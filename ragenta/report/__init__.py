@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from ragenta.report.page import render_report
-from ragenta.schemas.errors import InputError
 from ragenta.workers.storage.files import locate, writing
 from ragenta.workers.storage.run import Run
 
 FILE_NAME = "report.html"
 
 
-def write_report(locations: Sequence[str], to: str | None = None) -> str:
+def write_report(
+    locations: Sequence[str], to: str | None = None, *, overwrite: bool = False
+) -> str:
     """Returns where it went. A location is a run, or a folder of runs such as a sweep's."""
     runs = [run for location in locations for run in _runs_in(location)]
     target = to or locations[0]
@@ -18,10 +19,8 @@ def write_report(locations: Sequence[str], to: str | None = None) -> str:
     with place.faults():
         if target.endswith("/") or place.files.isdir(place.root):
             target = f"{target.rstrip('/')}/{FILE_NAME}"
-        elif not target.lower().endswith((".html", ".htm")) and place.files.exists(place.root):
-            raise InputError(f"{target} exists and is not an HTML file. Give --to another name.")
     page = render_report(runs)
-    with writing(target) as stream:
+    with writing(target, command="report", overwrite=overwrite) as stream:
         stream.write(page)
     return target
 

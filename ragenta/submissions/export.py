@@ -30,6 +30,7 @@ def export_run(
     run_id: str | None = None,
     run_desc: str | None = None,
     kept: bool = False,
+    overwrite: bool = False,
 ) -> list[str]:
     """Returns notes on what had to be changed. `kept` makes `trec-run` list only kept documents."""
     name, settings = check_format(format_name), run.manifest.settings
@@ -50,7 +51,9 @@ def export_run(
         + (f", {writer.name}" if writer else ""),
     )
     # Excel needs the byte order mark to read UTF-8.
-    with writing(to, "utf-8-sig" if name == "csv" else "utf-8") as stream:
+    encoding = "utf-8-sig" if name == "csv" else "utf-8"
+    inputs = [run.manifest.input_path]
+    with writing(to, encoding, command="export", inputs=inputs, overwrite=overwrite) as stream:
         if name == "csv":
             _write_csv(run, stream)
         elif name == "alce":

@@ -1,11 +1,12 @@
 """Reading a text file by line, and writing one whole or not at all, on disk or on S3."""
 
-import os
+import shutil
 import tempfile
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from gzip import BadGzipFile
+from os.path import realpath
 from pathlib import Path
 from typing import TextIO
 
@@ -13,10 +14,13 @@ from fsspec.core import OpenFile
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
+from ragenta.workers.io.filesystem import S3_PROTOCOLS, protocol_of
 from ragenta.workers.io.inputs.fields import TOO_LONG
 from ragenta.workers.storage.folder import Folder
+from ragenta.workers.storage.ownership import Receipt
+from ragenta.workers.storage.store import MANIFEST, RESULTS, RunStore
 
-_RUN_FILES = ("answers.jsonl", "answers.parquet", "judgments.parquet", "run.json")
+_ADVICE = "Choose another name, or give --overwrite to replace it."
 
 
 def locate(path: str) -> Folder:
@@ -58,19 +62,59 @@ def numbered_lines(
 
 
 @contextmanager
-def writing(path: str, encoding: str = "utf-8") -> Iterator[TextIO]:
-    parent, name = os.path.split(path)
-    folder = locate(parent or ".")
-    with folder.faults():
-        if not name or folder.files.isdir(folder.path(name)):
+def writing(
+    path: str,
+    encoding: str = "utf-8",
+    *,
+    command: str,
+    inputs: Iterable[str | None] = (),
+    overwrite: bool = False,
+) -> Iterator[TextIO]:
+    """Writes the file whole or not at all, through any link, or else into a pipe or device.
+
+    Without `overwrite`, raises `InputError` if the file is one of the `inputs`, or if it would
+    lose anything but what the same `command` wrote there.
+    """
+    place, target = locate(path), _resolved(path)
+    parent, _, name = target.rpartition("/")
+    with place.faults():
+        if path.endswith("/") or parent == "s3:/" or place.files.isdir(target):
             raise InputError(f"{path} is a folder. Name the file to write.")
-        if name in _RUN_FILES and folder.read("run.json") is not None:
+        store, is_stream = RunStore(parent or "/"), _is_stream(path)
+        folder = store.folder
+        if name in (MANIFEST, *RESULTS) and (store.manifest() or store.plan()):
             raise InputError(f"{path} is one of the run's own files. Choose another name.")
-        if folder.is_local:
-            folder.files.makedirs(folder.path(""), exist_ok=True)
-        beside = folder.path("") if folder.is_local else None
+        if not (overwrite or is_stream) and target in map(_resolved, filter(None, inputs)):
+            raise InputError(f"{path} is an input of this command. {_ADVICE}")
+        beside = folder.path("") if folder.is_local and not is_stream else None
+        if beside:
+            Path(beside).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".ragenta-", dir=beside) as drafts:
             draft = Path(drafts, "draft")
             with draft.open("w", encoding=encoding, newline="") as stream:
                 yield stream
+            if is_stream:
+                with draft.open("rb") as source, Path(path).open("ab") as sink:
+                    shutil.copyfileobj(source, sink)
+                return
+            receipt = Receipt(command, target, draft)
+            if not (overwrite or receipt.may_replace(folder, name)):
+                raise InputError(
+                    f"{path} exists, and is not as `ragenta {command}` left it. {_ADVICE}"
+                )
             folder.publish(draft, name)
+            receipt.save()
+
+
+def _resolved(path: str) -> str:
+    """One spelling for each file, with no link in it."""
+    if protocol_of(path) in S3_PROTOCOLS:
+        return f"s3://{locate(path).root}"
+    return path if protocol_of(path) != "file" else Path(realpath(locate(path).root)).as_posix()
+
+
+def _is_stream(path: str) -> bool:
+    # Standard output may lead to a file, which the shell holds open.
+    if path.startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/")):
+        return True
+    return Path(path).is_fifo() or Path(path).is_char_device()

@@ -1,26 +1,23 @@
 """A folder or an S3 prefix, in which a file appears whole or not at all."""
 
+import errno
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
-
 from ragenta.schemas.errors import FatalError, InputError, TransientError
+from ragenta.workers.io.filesystem import S3_PROTOCOLS, open_filesystem, protocol_of
 from ragenta.workers.storage.redaction import describe
 
 PRIVATE = ".ragenta"
 
-# Callers wait out an outage themselves, so that they can say so and can be stopped.
-_S3_OPTIONS = {
-    "use_listings_cache": False,
-    "config_kwargs": {"retries": {"total_max_attempts": 1}},
-}
+# What s3fs makes of a request that S3 will never accept.
+_LASTING = {errno.EINVAL, errno.EMSGSIZE, errno.ENAMETOOLONG, errno.ENOSYS}
 
 
 class Folder:
@@ -28,20 +25,22 @@ class Folder:
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.location = os.fspath(location)
-        protocol, _ = fsspec.core.split_protocol(self.location)
-        if protocol not in (None, "file", "s3", "s3a") or not self.location.strip():
+        protocol = protocol_of(self.location)
+        if protocol not in ("file", *S3_PROTOCOLS) or not self.location.strip():
             raise InputError("A run lives in a folder or under s3://BUCKET/PREFIX.")
-        options = {} if protocol in (None, "file") else _S3_OPTIONS
-        self.files = fsspec.filesystem(protocol or "file", **options)
-        self.root: str = self.files._strip_protocol(self.location).rstrip("/")
-        self.is_local = isinstance(self.files, LocalFileSystem)
+        self.files, root = open_filesystem(self.location, retry=False)
+        self.root = root.rstrip("/")
+        self.is_local = protocol == "file"
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
-    def read(self, name: str) -> bytes | None:
+    def read(self, name: str, limit: int | None = None) -> bytes | None:
+        """None if there is no such file. With `limit`, only that many bytes from its start."""
         with self.faults(), suppress(FileNotFoundError, NotADirectoryError):
-            return self.files.cat_file(self.path(name))
+            # S3 refuses a range of an empty object.
+            end = limit if limit and self.files.size(self.path(name)) else None
+            return self.files.cat_file(self.path(name), end=end)
         return None
 
     @contextmanager
@@ -89,14 +88,21 @@ class Folder:
             shutil.rmtree(self.path(f"{PRIVATE}/drafts"), ignore_errors=True)
 
     def publish(self, draft: Path, name: str) -> None:
+        """A file that it replaces keeps its mode, and its owner where that can be."""
         with self.faults():
             if not self.is_local:
                 self.files.put_file(str(draft), self.path(name))
                 return
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
-            Path(self.path(name)).parent.mkdir(exist_ok=True)
-            draft.replace(self.path(name))
+            target = Path(self.path(name))
+            target.parent.mkdir(exist_ok=True)
+            with suppress(FileNotFoundError, PermissionError):
+                shutil.copymode(target, draft)
+                if sys.platform != "win32":
+                    os.chown(draft, -1, target.stat().st_gid)
+                    os.chown(draft, target.stat().st_uid, -1)
+            draft.replace(target)
 
     @contextmanager
     def faults(self) -> Iterator[None]:
@@ -122,4 +128,4 @@ def _may_pass(error: Exception) -> bool:
     from botocore.exceptions import NoCredentialsError, ParamValidationError
 
     lasting = (PermissionError, FileNotFoundError, NoCredentialsError, ParamValidationError)
-    return not isinstance(error, lasting)
+    return not isinstance(error, lasting) and getattr(error, "errno", None) not in _LASTING

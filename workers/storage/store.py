@@ -16,6 +16,7 @@ from ragenta.schemas.errors import FatalError, InputError
 from ragenta.schemas.records import RUN_FORMAT_VERSION, Manifest
 from ragenta.workers.storage.folder import PRIVATE, Folder
 from ragenta.workers.storage.lock import lock_for
+from ragenta.workers.storage.ownership import REPORT, is_copy_of_answers, is_report, is_result
 from ragenta.workers.storage.plan import Plan
 from ragenta.workers.storage.shards import Shard, ShardSummary, read_summary
 
@@ -55,6 +56,15 @@ class RunStore:
     def public_files(self) -> set[str]:
         return self.folder.names() & {MANIFEST, *RESULTS}
 
+    def foreign_files(self) -> set[str]:
+        """Files that have the name of a public one, and are not from a run."""
+        present = self.public_files()
+        if not present or self.manifest():
+            return set()
+        if not self.plan():
+            return present
+        return {name for name in present if not is_result(self.folder, name)}
+
     def summaries(self) -> dict[int, ShardSummary]:
         """Of the saved shards, by number. A damaged one counts as missing."""
         numbers = self._saved_numbers()
@@ -81,12 +91,12 @@ class RunStore:
     def reopen(self) -> None:
         """Mark a finished run as unfinished, before one of its shards is replaced."""
         self.lock.confirm()
-        self.folder.delete(MANIFEST, *EXTRAS)
+        self.folder.delete(*self._derived_files(), MANIFEST)
 
     def clear(self) -> None:
-        """Delete the run's own files by name. The plan stays until a new one replaces it."""
+        """Delete the run's own files. The plan stays until a new one replaces it."""
         self.lock.confirm()
-        self.folder.delete(*EXTRAS, *RESULTS, MANIFEST)
+        self.folder.delete(*self._derived_files(), *RESULTS, MANIFEST)
         self.folder.delete(*map(_shard_name, self._saved_numbers()))
 
     def merge(self, numbers: Iterable[int]) -> None:
@@ -104,6 +114,13 @@ class RunStore:
             self.lock.confirm()
             for name in RESULTS:
                 self.folder.publish(drafts / name, name)
+
+    def _derived_files(self) -> list[str]:
+        """What we made from the answers, which is stale once they change."""
+        if not self.public_files():
+            return []
+        copies = [name for name in EXTRAS if is_copy_of_answers(self.folder, name)]
+        return [*copies, REPORT] if is_report(self.folder) else copies
 
     def _write(self, name: str, content: bytes) -> None:
         self.lock.confirm()

@@ -133,7 +133,7 @@ def test_refuses_an_unfinished_run_and_never_replaces_other_data(tmp_path):
         write_report([str(tmp_path)])
     assert not any(tmp_path.iterdir())
     run = save_run(tmp_path / "run", *railway())
-    with pytest.raises(InputError, match="not an HTML file"):
+    with pytest.raises(InputError, match="run's own files"):
         write_report([run], to=f"{run}/answers.jsonl")
     assert len([*Run(run).records()]) == 6
 
