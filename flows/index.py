@@ -14,7 +14,8 @@ from ragenta.tasks.indexing.prepare import progress_bar
 from ragenta.tasks.indexing.update import IndexReport, Update, chunker_for
 from ragenta.tasks.retrieval.checks import impatient, refusing
 from ragenta.workers.cluster.outage import Patience
-from ragenta.workers.io.corpus.sources import Corpus, Source
+from ragenta.workers.io.corpus.finding import Corpus
+from ragenta.workers.io.corpus.sources import Source
 from ragenta.workers.search.opening import full_path, open_backends
 
 _MOST_IN_FLIGHT = 64
@@ -27,7 +28,7 @@ def index_corpus(settings: Settings, session: Session | None = None) -> IndexRep
     """
     if not settings.corpus:
         raise InputError("Name the corpus to index.")
-    Corpus(full_path(settings.corpus)).check()
+    Corpus(full_path(settings.corpus), settings.question_files).check()
     sides = open_backends(impatient(settings), unweighted=True)
     with refusing():
         for side in sides.values():

@@ -28,6 +28,7 @@ def run_questions(
     `started`, a reading of `time.monotonic()`, or else from this call.
     """
     questions, out = os.fspath(questions), os.fspath(out)
+    settings = settings.asking(questions)
     with begin_attempt(questions, out, settings, started) as attempt:
         if attempt.is_complete:
             return Run(out)

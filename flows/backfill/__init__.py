@@ -87,6 +87,7 @@ def answer_jobs(jobs: Sequence[FileJob], settings: Settings) -> None:
     from ragenta.flows.session import Session
     from ragenta.tasks.retrieval import check_source
 
+    settings = settings.asking(*(job.file.source or job.file.location for job in jobs))
     check_source(settings)
     end = settings.deadline and time.monotonic() + parse_duration(settings.deadline)
     with Session(settings) as session:

@@ -5,7 +5,7 @@ import glob
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -30,6 +30,8 @@ class FoundFile:
     version: str
     # When a local file was last written to. On S3 a file appears whole.
     written: float | None = None
+    # The folder or glob that it was found by.
+    source: str = ""
 
     def place(self, out: str, input_hash: str) -> str:
         """Changed questions get a new place, so that no earlier answers are lost."""
@@ -70,7 +72,7 @@ def find_files(source: str, out: str) -> list[FoundFile]:
         else:
             raise InputError(f"{source} does not exist.")
         found = [
-            _found(folder, path, root, details)
+            replace(_found(folder, path, root, details), source=source)
             for path, details in listing.items()
             if details["type"] == "file" or (details.get("islink") and files.isfile(path))
         ]

@@ -11,7 +11,7 @@ from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
 from ragenta.tasks.retrieval import check_source
-from ragenta.workers.io.corpus.sources import Corpus
+from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import QuestionFile, check_questions
 from ragenta.workers.search.opening import full_path, named_index, open_backends, state_of
 from ragenta.workers.storage.plan import Plan, deciding_settings

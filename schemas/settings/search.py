@@ -118,6 +118,9 @@ class SearchSettings(SettingsGroup):
     corpus_name: Annotated[str | None, OPERATIONAL] = Field(
         None, description="What an index knows the corpus by. Default: its full path."
     )
+    question_files: Annotated[list[str], OPERATIONAL] = Field(
+        [], description="Files, folders or globs of questions, never indexed. A run adds its own."
+    )
     index_cache: Annotated[str | None, OPERATIONAL] = Field(
         None,
         description="Folder or `s3://…` for the index of `corpus`. Default: your cache folder.",
@@ -137,3 +140,8 @@ class SearchSettings(SettingsGroup):
     search_backoff: Annotated[float, OPERATIONAL] = Field(
         0.5, gt=0, le=30, description="Seconds before the first retry."
     )
+
+    def asking(self, *locations: str) -> Self:
+        """These settings, with more `question_files` to keep out of the corpus."""
+        files = [*dict.fromkeys([*self.question_files, *locations])]
+        return self.model_copy(update={"question_files": files}) if self.corpus else self

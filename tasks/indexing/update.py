@@ -18,8 +18,9 @@ from ragenta.schemas.settings import Settings
 from ragenta.tasks.indexing.chunking import Chunker, Cut
 from ragenta.tasks.retrieval.checks import check_embedder
 from ragenta.tasks.retrieval.hybrid import embed
+from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.corpus.ledger import Ledger
-from ragenta.workers.io.corpus.sources import Corpus, Source
+from ragenta.workers.io.corpus.sources import READER_VERSION, Source
 from ragenta.workers.search.backend import (
     BusyError,
     Contents,
@@ -89,7 +90,7 @@ class Update:
         self._cut = cut or self._cut_here
         self._in_flight = in_flight
         self._progress = progress or (lambda done, total: None)
-        self._corpus = Corpus(full_path(settings.corpus or ""))
+        self._corpus = Corpus(full_path(settings.corpus or ""), settings.question_files)
         self._name = corpus_name(settings)
         self._owner = owner_of(self._name)
         self._report = IndexReport()
@@ -100,7 +101,8 @@ class Update:
 
     async def run(self) -> IndexReport:
         listing = await asyncio.to_thread(self._corpus.fingerprint)
-        fingerprint = digest(recipe(self._settings), listing)
+        asked = sorted(self._corpus.asked)
+        fingerprint = digest(recipe(self._settings), str(READER_VERSION), listing, *asked)
         if isinstance(dense := self._sides.get("dense"), DenseBackend):
             await check_embedder(dense, self._settings, self._models)
         corpora = [await asyncio.to_thread(side.corpora) for side in self._sides.values()]

@@ -10,7 +10,7 @@ from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.retrieval.hybrid import embed
-from ragenta.workers.io.corpus.sources import Corpus
+from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.search.backend import DenseBackend, searched_text
 from ragenta.workers.search.opening import full_path, open_backends, state_of
 
@@ -24,7 +24,7 @@ def check_source(settings: Settings) -> None:
         return
     check_one_source(settings)
     if settings.corpus:
-        Corpus(full_path(settings.corpus)).check()
+        Corpus(full_path(settings.corpus), settings.question_files).check()
     elif settings.index:
         with refusing():
             state_of(open_backends(impatient(settings)))

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable
 
 from ragenta.schemas.errors import InputError
-from ragenta.workers.io.corpus.sources import Source
+from ragenta.workers.io.corpus.sources import READER_VERSION, Source
 from ragenta.workers.search.backend import Kind, RecordId, digest
 
 
@@ -30,7 +30,7 @@ class Ledger:
         """Returns the number of documents, and a digest of them that ignores their order."""
         count = total = 0
         for source in sources:
-            version = digest(
+            content = digest(
                 self._recipe,
                 source.key,
                 source.doc_id,
@@ -38,6 +38,8 @@ class Ledger:
                 str(source.page),
                 source.content,
             )
+            # The reader is no part of the digest that is returned, so a run outlives an upgrade.
+            version = f"{int(content, 16) ^ READER_VERSION:024x}"
             try:
                 row = (source.key, version, source.place)
                 self._db.execute("INSERT INTO wanted VALUES (?, ?, ?)", row)
@@ -46,7 +48,7 @@ class Ledger:
                 raise InputError(
                     f"{source.place}: the id {source.key!r} is also at {first.fetchone()[0]}."
                 ) from None
-            count, total = count + 1, total + int(version, 16)
+            count, total = count + 1, total + int(content, 16)
         return count, digest(str(total))
 
     def hold(self, kind: Kind, ids: Iterable[str]) -> None:
