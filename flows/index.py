@@ -13,9 +13,9 @@ from ragenta.tasks.indexing.chunking import Chunker, Cut
 from ragenta.tasks.indexing.prepare import progress_bar
 from ragenta.tasks.indexing.update import IndexReport, Update, chunker_for
 from ragenta.tasks.retrieval.checks import impatient, refusing
-from ragenta.workers.cluster.outage import Patience
 from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.corpus.sources import Source
+from ragenta.workers.retry import RetryPolicy
 from ragenta.workers.search.opening import full_path, open_backends
 
 _MOST_IN_FLIGHT = 64
@@ -82,7 +82,7 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
                 ).run()
 
             try:
-                return await Patience(settings).retry(attempt)
+                return await RetryPolicy.for_outages(settings).retry(attempt)
             except QuestionError as error:
                 raise FatalError(str(error)) from None
 

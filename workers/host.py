@@ -3,15 +3,16 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from ragenta.schemas.errors import QuestionError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Embed, Generate, ReplyT, Request, ScoreYesNo
 from ragenta.schemas.settings import Settings
-from ragenta.workers.batching import deliver
+from ragenta.workers.batching import Batcher
 from ragenta.workers.cache import ResultCache, as_cache_hit
 from ragenta.workers.encoders import Encoders
 from ragenta.workers.engines import (
@@ -45,8 +46,9 @@ class ModelHost:
         self._engines: dict[str, Engine] = {}
         self._encoders = Encoders(settings)
         self._encoder_identities: dict[type, ModelIdentity] = {}
-        self._encoder_queue: list[tuple[Request[Any], asyncio.Future[Any]]] = []
-        self._encoder_driver: asyncio.Task[None] | None = None
+        self._encoder_batches: Batcher[Request[Any], Any] = Batcher(
+            partial(compute, self._run_encoders), _ENCODER_REQUESTS, max_running=1
+        )
         self._loading: dict[object, asyncio.Task[Any]] = {}
         self._flights: dict[str, _Flight] = {}
         self._at_work = 0
@@ -70,7 +72,7 @@ class ModelHost:
     async def call(self, request: Request[ReplyT]) -> ReplyT:
         if isinstance(request, Embed) and request.kind == "passage":
             # The index keeps these.
-            return await self._work(self._encode, request)
+            return await self._work(request)
         key = self._cache.key(await self._identity(request), request)
         joined = key in self._flights
         if not joined:
@@ -135,7 +137,7 @@ class ModelHost:
     async def _reply(self, key: str, request: Request[Any]) -> Any:
         reply = await self._cache.get(key, request)
         if reply is None:
-            reply = await self._work(self._ask_model, request)
+            reply = await self._work(request)
             await self._cache.put(key, request, reply)
         return reply
 
@@ -147,33 +149,18 @@ class ModelHost:
             if not math.isfinite(score.value):
                 raise QuestionError("The model's Yes and No probabilities are not numbers.")
             return score
-        return await self._encode(request)
+        return await self._encoder_batches.submit(request)
 
-    async def _work(self, ask: Callable[[Any], Awaitable[Any]], request: Request[Any]) -> Any:
+    async def _work(self, request: Request[Any]) -> Any:
         if not self._at_work:
             self._busy_since = time.monotonic()
         self._at_work += 1
         try:
-            return await ask(request)
+            return await self._ask_model(request)
         finally:
             self._at_work -= 1
             if not self._at_work:
                 self._busy_seconds += time.monotonic() - self._busy_since
-
-    async def _encode(self, request: Request[Any]) -> Any:
-        reply = asyncio.get_running_loop().create_future()
-        self._encoder_queue.append((request, reply))
-        if self._encoder_driver is None or self._encoder_driver.done():
-            self._encoder_driver = asyncio.create_task(self._drive_encoders())
-        return await reply
-
-    async def _drive_encoders(self) -> None:
-        """Whatever arrives while one batch runs makes the next."""
-        while self._encoder_queue:
-            batch = [each for each in self._encoder_queue[:_ENCODER_REQUESTS] if not each[1].done()]
-            del self._encoder_queue[:_ENCODER_REQUESTS]
-            outcomes = await compute(self._run_encoders, [request for request, _ in batch])
-            deliver(batch, outcomes)
 
     def _run_encoders(self, requests: list[Request[Any]]) -> list[Any]:
         try:

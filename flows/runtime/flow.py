@@ -32,8 +32,8 @@ from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.pipeline import Stage
 from ragenta.tasks.state import QuestionState
 from ragenta.workers.cluster.loop import together
-from ragenta.workers.cluster.outage import Patience
 from ragenta.workers.cluster.pool import ReplicaPool
+from ragenta.workers.retry import RetryPolicy
 from ragenta.workers.storage.redaction import redact, redact_values
 from ragenta.workers.storage.shards import Record, Shard, ShardSummary, Tally
 
@@ -48,7 +48,7 @@ class Job:
     def __init__(self, attempt: Attempt, spool: Spool, session: Session, meter: Meter) -> None:
         self._attempt, self._spool, self._session, self._meter = attempt, spool, session, meter
         self._settings, self._store = attempt.settings, attempt.store
-        self._patience = Patience(self._settings)
+        self._patience = RetryPolicy.for_outages(self._settings)
         self._index: str | None = None
         self._tally = Tally()
         self._saved: dict[int, ShardSummary] = {}

@@ -3,8 +3,6 @@
 import asyncio
 import functools
 import pickle
-import time
-from collections.abc import Sequence
 from typing import Any
 
 import ray
@@ -18,20 +16,19 @@ from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
 from ragenta.schemas.settings.search import NamedIndex, ServiceSettings
 from ragenta.tasks.retrieval import HybridRetriever
-from ragenta.workers.batching import deliver
+from ragenta.workers.batching import Batcher
 from ragenta.workers.cluster.actor import adopt_import_path, portable
-from ragenta.workers.cluster.outage import Patience
 from ragenta.workers.cluster.pool import ReplicaPool
 from ragenta.workers.cluster.replica import driver_import_path
 from ragenta.workers.engines import EngineDeadError
+from ragenta.workers.retry import RetryPolicy
 from ragenta.workers.search.opening import full_path, named_index
+from ragenta.workers.search.rate_limiter import RateLimiter
 
 _QUERIES_A_TASK = 64
 _CORES_A_TASK, _MOST_TASKS = 4, 16
 # Queries a second. With a smaller share of a rate limit, a full task would run into its timeout.
 _LEAST_SHARE = 20
-
-_Waiting = tuple[str, asyncio.Future[list[Hit]]]
 
 
 class _EmbedderLostError(TransientError):
@@ -43,7 +40,7 @@ class RaySearch:
 
     def __init__(self, settings: Settings, state: str | None, pool: ReplicaPool) -> None:
         self._pool = pool
-        self._patience = Patience(settings)
+        self._outages = RetryPolicy.for_outages(settings)
         self._timeout = settings.call_timeout
         self._options: dict[str, Any] = {}
         index = named_index(settings)
@@ -59,51 +56,37 @@ class RaySearch:
         limit = min((each.queries_per_second for each in _services(index).values()), default=0)
         if limit:
             tasks = min(tasks, max(1, int(limit / _LEAST_SHARE)))
-        self._seconds_a_query = tasks / limit if limit else 0
-        self._free_tasks = asyncio.Semaphore(tasks)
+        # A task may go to a worker that knows nothing of the last one's pace.
+        self._rate = RateLimiter(limit) if limit else None
         self._source = pickle.dumps((_for_workers(settings, tasks), state))
         self._import_path = driver_import_path()
-        self._waiting: dict[int, list[_Waiting]] = {}
-        self._batches: set[asyncio.Task[None]] = set()
+        self._batches = Batcher(self._serve, _QUERIES_A_TASK, max_running=tasks)
 
     async def search(self, query: str, top_k: int, models: Models) -> list[Hit]:
         async def attempt() -> list[Hit]:
             while True:
                 try:
-                    return await self._submit(query, top_k)
+                    return await self._batches.submit((query, top_k))
                 except _EmbedderLostError:
                     # Through the pool, which finds out whether this query is the cause.
                     await models.call(Embed((query,), "query"))
 
-        return await self._patience.retry(attempt)
+        return await self._outages.retry(attempt)
 
     def close(self) -> None:
-        for batch in self._batches:
-            batch.cancel()
+        self._batches.close()
 
-    def _submit(self, query: str, top_k: int) -> asyncio.Future[list[Hit]]:
-        if top_k not in self._waiting or len(self._waiting[top_k]) == _QUERIES_A_TASK:
-            self._waiting[top_k] = []
-            task = asyncio.create_task(self._serve(self._waiting[top_k], top_k))
-            self._batches.add(task)
-            task.add_done_callback(self._batches.discard)
-        hits = asyncio.get_running_loop().create_future()
-        self._waiting[top_k].append((query, hits))
-        return hits
-
-    async def _serve(self, batch: list[_Waiting], top_k: int) -> None:
-        async with self._free_tasks:
-            if self._waiting.get(top_k) is batch:
-                del self._waiting[top_k]
-            free_at = time.monotonic() + len(batch) * self._seconds_a_query
-            outcomes: Sequence[list[Hit] | Exception]
+    async def _serve(self, batch: list[tuple[str, int]]) -> list[list[Hit] | QuestionError]:
+        if self._rate:
+            await asyncio.to_thread(self._rate.wait, len(batch))
+        outcomes = {}
+        for top_k in {top_k for _, top_k in batch}:
+            queries = [query for query, wanted in batch if wanted == top_k]
             try:
-                outcomes = await self._run_task([query for query, _ in batch], top_k)
+                outcomes[top_k] = iter(await self._run_task(queries, top_k))
             except Exception as error:
-                outcomes = [portable(error, FatalError)] * len(batch)
-            deliver(batch, outcomes)
-            # The next task may go to a worker that knows nothing of this one's pace.
-            await asyncio.sleep(free_at - time.monotonic())
+                raise portable(error, FatalError) from None
+        return [next(outcomes[top_k]) for _, top_k in batch]
 
     async def _run_task(self, queries: list[str], top_k: int) -> list[list[Hit] | QuestionError]:
         replica: Any = await self._pool.pick()

@@ -92,13 +92,13 @@ def command(
         raise typer.Exit(1) from None
     import asyncio
 
-    from ragenta.workers.cluster.outage import Patience
+    from ragenta.workers.retry import RetryPolicy
 
     async def conclude() -> None:
         _conclude(run, output_format, print_answer=single_question is not None)
 
     # The summary is read from storage, which may be down just now.
-    asyncio.run(Patience(settings).retry(conclude))
+    asyncio.run(RetryPolicy.for_outages(settings).retry(conclude))
 
 
 def _conclude(run: Any, output_format: OutputFormat, print_answer: bool) -> None:

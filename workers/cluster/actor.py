@@ -83,11 +83,12 @@ class ModelActor:
         except Exception as error:
             return portable(error, QuestionError)
 
-    async def submit(self, requests: dict[int, Request[Any]], abandoned: list[int]) -> None:
+    async def submit(self, requests: dict[int, Request[Any] | None]) -> None:
+        """None withdraws the request of that number."""
         for number, request in requests.items():
-            self._tasks[number] = asyncio.create_task(self._serve(number, request))
-        for number in abandoned:
-            if task := self._tasks.pop(number, None):
+            if request is not None:
+                self._tasks[number] = asyncio.create_task(self._serve(number, request))
+            elif task := self._tasks.pop(number, None):
                 task.cancel()
 
     async def collect(self) -> Replies:

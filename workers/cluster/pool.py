@@ -17,7 +17,7 @@ from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
-from ragenta.workers.cluster.outage import Patience
+from ragenta.workers.retry import RetryPolicy
 from ragenta.workers.storage.redaction import describe
 
 _log = logging.getLogger("ragenta")
@@ -67,7 +67,7 @@ class ReplicaPool:
         self.size = size
         self.failure: RagentaError | None = None
         self._settings = settings
-        self._patience = Patience(settings)
+        self._outages = RetryPolicy.for_outages(settings)
         self._launch = launch
         self._ready: list[Replica] = []
         self._routes: OrderedDict[str, Replica] = OrderedDict()
@@ -86,7 +86,7 @@ class ReplicaPool:
 
     async def call(self, request: Request[ReplyT], asker: Asker | None = None) -> ReplyT:
         asker = asker or Asker(self)
-        return await self._patience.retry(lambda: self._call(request, asker))
+        return await self._outages.retry(lambda: self._call(request, asker))
 
     async def pick(self, key: str = "") -> Replica:
         """The least loaded replica, or the one that has `key` in its prefix cache."""

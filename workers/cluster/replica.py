@@ -15,6 +15,7 @@ from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
+from ragenta.workers.batching import Batcher
 from ragenta.workers.cluster.actor import Launch, ModelActor, Replies
 from ragenta.workers.cluster.placement import Placement
 from ragenta.workers.cluster.pool import ReplicaLostError
@@ -45,9 +46,8 @@ class RayReplica:
         self.busy_seconds = 0.0
         self._numbers = itertools.count()
         self._pending: dict[int, asyncio.Future[Any]] = {}
-        self._unsent: dict[int, Request[Any]] = {}
-        self._abandoned: list[int] = []
-        self._send_is_due = False
+        # A request by its number, or None for one that is no longer wanted.
+        self._outbox: Batcher[tuple[int, Request[Any] | None], None] = Batcher(self._send)
         self._silent_since = 0.0
         self._loss: str | None = None
 
@@ -69,14 +69,11 @@ class RayReplica:
             self._silent_since = time.monotonic()
         number = next(self._numbers)
         self._pending[number] = asyncio.get_running_loop().create_future()
-        self._unsent[number] = request
-        self._send_soon()
         try:
+            await self._outbox.submit((number, request))
             outcome = await self._pending[number]
         except asyncio.CancelledError:
-            if self._unsent.pop(number, None) is None:
-                self._abandoned.append(number)
-                self._send_soon()
+            self._outbox.submit((number, None))
             raise
         finally:
             del self._pending[number]
@@ -116,16 +113,10 @@ class RayReplica:
             replies.cancel()
         return await _result(replies)
 
-    def _send_soon(self) -> None:
-        if not self._send_is_due:
-            self._send_is_due = True
-            asyncio.get_running_loop().call_soon(self._send)
-
-    def _send(self) -> None:
-        requests, abandoned = self._unsent, self._abandoned
-        self._unsent, self._abandoned, self._send_is_due = {}, [], False
+    async def _send(self, requests: list[tuple[int, Request[Any] | None]]) -> list[None]:
         if not self._loss:
-            self.actor.submit.remote(requests, abandoned)
+            self.actor.submit.remote(dict(requests))
+        return [None] * len(requests)
 
 
 async def _result(reference: Any) -> Any:

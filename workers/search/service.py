@@ -1,6 +1,5 @@
 """What Pinecone and OpenSearch have in common: credentials, pacing, retries and records."""
 
-import random
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from pydantic import SecretStr
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from ragenta.schemas.errors import (
     FatalError,
@@ -20,16 +18,16 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import ServiceSettings
+from ragenta.workers.retry import RetryableError, RetryPolicy
 from ragenta.workers.search.backend import Found, Scored, SearchBackend
 from ragenta.workers.search.rate_limiter import RateLimiter
 from ragenta.workers.search.secrets import resolve
 
 ResultT = TypeVar("ResultT")
-_LONGEST_PAUSE = 30
 
 
-class ThrottledError(TransientError):
-    retry_after = 0.0
+class ThrottledError(RetryableError):
+    """The service limits the rate, which is no query's fault."""
 
 
 class CredentialsError(FatalError):
@@ -67,13 +65,8 @@ class ServiceBackend(SearchBackend):
             except CredentialsError:
                 return self._send(request, queries)
 
-        retrying = Retrying(
-            retry=retry_if_exception_type(TransientError),
-            stop=stop_after_attempt(self._settings.search_retries + 1),
-            wait=self._pause,
-            reraise=True,
-        )
-        return retrying(attempt)
+        tries, pause = self._settings.search_retries + 1, self._settings.search_backoff
+        return RetryPolicy(attempts=tries, first_pause=pause).retry_blocking(attempt)
 
     def _search_one(self, request: Callable[[Any], list[Scored]]) -> Found:
         """A query that keeps failing is that question's fault only if the service is up."""
@@ -113,11 +106,6 @@ class ServiceBackend(SearchBackend):
                 message = message.replace(secret, "***")
             meaning.args = (message,)
             raise meaning from None
-
-    def _pause(self, state: RetryCallState) -> float:
-        doubling = self._settings.search_backoff * 2 ** (state.attempt_number - 1)
-        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-        return min(max(doubling * random.uniform(0.75, 1.25), asked), _LONGEST_PAUSE)
 
     def _secret(self, setting: SecretStr, region: str | None) -> str:
         value = resolve(setting, region)
