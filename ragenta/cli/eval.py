@@ -37,7 +37,8 @@ def command(
 
     Example: `ragenta eval runs/first --by category`
     """
-    from ragenta.evaluation.tables import metrics_json, metrics_text
+    from ragenta.evaluation import accuracy_by_coverage
+    from ragenta.evaluation.tables import coverage_json, coverage_text, metrics_json, metrics_text
     from ragenta.workers.storage.files import writing
 
     [evaluation] = scoring.score(
@@ -60,11 +61,14 @@ def command(
                 print(json.dumps({"id": each.id, "status": each.status} | each.scores), file=stream)
 
     groups, models = evaluation.by(by) if by else {}, evaluation.graded_by
+    coverage = accuracy_by_coverage(evaluation.questions)
     if as_json and by:
         print(json.dumps({value: metrics_json(found, models) for value, found in groups.items()}))
     elif as_json:
-        print(json.dumps(metrics_json(evaluation.metrics, models)))
+        print(json.dumps(metrics_json(evaluation.metrics, models) | coverage_json(coverage)))
     else:
         print(metrics_text(evaluation.metrics, models))
+        if coverage:
+            print(f"\n{coverage_text(coverage)}")
         for value, found in groups.items():
             print(f"\n{by} = {value!r}\n{metrics_text(found, models)}")

@@ -12,7 +12,8 @@ from ragenta.schemas.errors import InputError
 MIN_CHANGED = 6
 
 _HEADLINES = (
-    *("correctness", "accuracy", "str_em", "token_f1", "rouge_l", "correct_abstention"),
+    *("correctness", "accuracy", "str_em", "item_recall", "token_f1", "rouge_l"),
+    "correct_abstention",
     *("kept_ndcg@10", "ndcg@10", "kept_ndcg@", "ndcg@", "citation_recall", "faithfulness"),
 )
 # More of these is not better, or not always, so they are higher or lower, never won or lost.
@@ -65,6 +66,11 @@ def compare(baseline: Evaluation, other: Evaluation, shared: bool = False) -> Co
     pairs = pair_questions(baseline, other, shared)
     differences = (_difference(metric, pairs) for metric in baseline.metrics)
     return Comparison(pairs, {each.metric: each for each in differences if each})
+
+
+def compare_on(metric: str, baseline: Evaluation, other: Evaluation) -> Difference | None:
+    """One metric of `compare`. None where no question has it in both runs."""
+    return _difference(metric, pair_questions(baseline, other))
 
 
 def pair_questions(baseline: Evaluation, other: Evaluation, shared: bool = False) -> list[Pair]:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
+from ragenta.evaluation.values import SCALES, GoldNumber, gold_truth, read_gold_number
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.questions import Choice
 from ragenta.workers.io.inputs.choices import take_choices
@@ -40,8 +42,19 @@ class Gold:
     # For each thing that the question asks, its accepted answers.
     parts: list[list[str]] = field(default_factory=list)
     long_answers: list[str] = field(default_factory=list)
+    # Any one of these is right. They are `number`, or those of `answers` that are one.
+    numbers: list[GoldNumber] = field(default_factory=list)
+    # The `scale` field, where it is that of `numbers`.
+    scale: str | None = None
+    # The answer is a list, and each of these belongs in it.
+    items: list[str] = field(default_factory=list)
     # Relevance by document id.
     documents: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def truth(self) -> bool | None:
+        """Whether the answer is yes. None where it is neither yes nor no."""
+        return gold_truth(self.answers)
 
 
 def find_golds(rows: Sequence[Mapping[str, Any]], known: Container[str] = ()) -> list[Gold]:
@@ -57,7 +70,9 @@ def find_golds(rows: Sequence[Mapping[str, Any]], known: Container[str] = ()) ->
         meant = {way: found[way] for way in always} or found
         if len(labels := set(meant.values())) != 1:
             raise _unclear_key(place, key, golds[place].choices, meant)
-        golds[place] = replace(golds[place], answers=[], unanswerable=False, choice=labels.pop())
+        golds[place] = replace(
+            golds[place], answers=[], numbers=[], unanswerable=False, choice=labels.pop()
+        )
     return golds
 
 
@@ -68,14 +83,35 @@ def find_gold(row: Mapping[str, Any], known: Container[str] = ()) -> Gold:
     answers = _texts(_as_list(listed)) or _texts(_first(fields, _ANSWERS))
     documents = _ids(_first(fields, _DOCUMENT_LISTS), known) or _first(fields, _DOCUMENTS)
     parts = [*filter(None, map(_texts, _inner(fields.get("qapairs"), "shortanswers")))]
+    numbers, scale = _numbers(row, answers)
+    items = [] if answers else _texts(_as_list(_first(fields, ("items",))))
     return Gold(
         answers=answers,
-        unanswerable=listed is not None and not (answers or parts),
+        numbers=numbers,
+        scale=scale,
+        items=items,
+        unanswerable=listed is not None and not (answers or parts or numbers or items),
         choices=take_choices(dict(fields)) if "choices" in fields else (),
         parts=parts,
         long_answers=_texts(_inner(fields.get("annotations"), "longanswer")),
         documents=dict.fromkeys(_texts(documents, of_documents=True), 1),
     )
+
+
+def _numbers(row: Mapping[str, Any], answers: list[str]) -> tuple[list[GoldNumber], str | None]:
+    """The gold numbers, and the `scale` field if it applies to them."""
+    fields = {simple_name(name): value for name, value in row.items()}
+    scale = str(fields.get("scale") or "").strip().lower()
+    if not answers:
+        # With no scale beside it, not even an empty one, `number` may only count the questions.
+        number = fields.get("number") if "scale" in fields and scale in SCALES else None
+        text = f"{Decimal(str(number)):f}" if isinstance(number, float) else str(number)
+        found = read_gold_number(text, scale, is_computed=True)
+        return ([found], scale) if found else ([], None)
+    # A scale is that of the first answer. Others may be its roundings in another scale.
+    if scale and scale in SCALES and (found := read_gold_number(answers[0], scale)):
+        return [found], scale
+    return [*filter(None, map(read_gold_number, answers))], None
 
 
 def _first(fields: Mapping[str, Any], names: tuple[str, ...]) -> Any:

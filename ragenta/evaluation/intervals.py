@@ -1,6 +1,6 @@
-"""95% percentile bootstrap intervals of a mean, seeded so that a score never changes."""
+"""95% percentile bootstrap intervals, seeded so that a score never changes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +28,20 @@ def estimate(values: Iterable[float]) -> Estimate:
     # Most metrics take few distinct values. Drawing how often each occurs is the same as
     # resampling the questions, at a cost that does not grow with their number.
     distinct, counts = np.unique(sample, return_counts=True)
-    random = np.random.default_rng(0)
-    sums = [
-        random.multinomial(sample.size, counts / sample.size, _BATCH) @ distinct
+    mean = float(sample.mean())
+    found = estimate_statistic(counts, lambda samples: samples @ distinct / sample.size)
+    return Estimate(mean, min(found.low, mean), max(found.high, mean), sample.size)
+
+
+def estimate_statistic(
+    counts: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]
+) -> Estimate:
+    """`counts` says how often each outcome occurs. `statistic` takes rows of such counts."""
+    total, random = int(counts.sum()), np.random.default_rng(0)
+    resampled = [
+        statistic(random.multinomial(total, counts / total, _BATCH))
         for _ in range(RESAMPLES // _BATCH)
     ]
-    low, high = np.percentile(np.concatenate(sums) / sample.size, [2.5, 97.5])
-    mean = float(sample.mean())
-    return Estimate(mean, min(float(low), mean), max(float(high), mean), sample.size)
+    low, high = np.percentile(np.concatenate(resampled), [2.5, 97.5])
+    value = float(statistic(counts[None])[0])
+    return Estimate(value, min(float(low), value), max(float(high), value), total)

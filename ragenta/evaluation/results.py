@@ -2,10 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ragenta.evaluation.confidence import confidence_metrics
 from ragenta.evaluation.gold import Gold
 from ragenta.evaluation.intervals import Estimate, estimate
 from ragenta.schemas.errors import InputError
@@ -14,6 +15,8 @@ from ragenta.schemas.records import Status
 from ragenta.workers.io.inputs.fields import field_value, find_field
 
 NO_VALUE = "(none)"
+# The metrics that say right or wrong. Overlap with a long gold answer says neither.
+VERDICTS = ("accuracy", "str_em", "item_recall", "correct_abstention")
 
 
 @dataclass(slots=True)
@@ -28,6 +31,13 @@ class Scored:
     input: dict[str, Any]
     gold: Gold
     scores: dict[str, float] = field(default_factory=dict)
+    # None unless it was answered.
+    confidence: float | None = None
+
+    @property
+    def right(self) -> bool | None:
+        """Whether the whole answer is right. None where the gold cannot tell."""
+        return next((self.scores[name] == 1 for name in VERDICTS if name in self.scores), None)
 
 
 @dataclass
@@ -57,14 +67,16 @@ class Evaluation:
 
 
 def summarize(
-    questions: Iterable[Scored], only: Container[str] | None = None
+    questions: Sequence[Scored], only: Container[str] | None = None
 ) -> dict[str, Estimate]:
+    """Every metric over these questions, which may come from several evaluations."""
     columns = defaultdict(list)
     for question in questions:
         for metric, score in question.scores.items():
             if only is None or metric in only:
                 columns[metric].append(score)
-    return {metric: estimate(scores) for metric, scores in columns.items()}
+    means = {metric: estimate(scores) for metric, scores in columns.items()}
+    return means | (confidence_metrics(questions) if only is None else {})
 
 
 def _values(value: Any, path: str) -> list[str]:

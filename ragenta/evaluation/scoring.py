@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ragenta.evaluation import text_metrics
+from ragenta.evaluation import text_metrics, values
 from ragenta.evaluation.gold import Gold, find_golds
 from ragenta.evaluation.intervals import Estimate
 from ragenta.evaluation.ranking_metrics import CUTOFFS, ranking_scores
-from ragenta.evaluation.results import Evaluation, Scored, summarize
+from ragenta.evaluation.results import VERDICTS, Evaluation, Scored, summarize
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.records import Answer, Judgment
+from ragenta.schemas.records import Answer, Judgment, Manifest
 from ragenta.schemas.submissions import spelled_as
 from ragenta.tasks.agents.choices import parse_choice
 from ragenta.tasks.text.citations import strip_marks
@@ -34,6 +34,7 @@ class Candidate(NamedTuple):
     doc_id: str
     rank: int
     judge_score: float | None
+    fused_score: float | None
     rerank_score: float | None
     kept: bool
 
@@ -57,7 +58,7 @@ def evaluate_run(
     count = len(evaluation.questions)
     seconds = (manifest.seconds - manifest.startup_seconds) / count
     evaluation.metrics["seconds_per_question"] = Estimate(seconds, seconds, seconds, count)
-    if hits := manifest.usage.cache_hits:
+    if hits := cached_replies(manifest):
         evaluation.notes.append(
             f"{hits} model replies came from the cache and add no calls, tokens or seconds. "
             "Run with --cache off to measure the cost."
@@ -67,6 +68,16 @@ def evaluate_run(
 
 def read_candidates(run: "Run") -> Iterator[Candidate]:
     return map(Candidate._make, run.judgments.select(Candidate._fields).collect().iter_rows())
+
+
+def filter_score(candidate: Judgment | Candidate) -> float | None:
+    """What the threshold was applied to. Runs without `fused_score` have it as `judge_score`."""
+    return candidate.judge_score if candidate.fused_score is None else candidate.fused_score
+
+
+def cached_replies(manifest: Manifest) -> int:
+    """With the cache off, a hit is a request that shared the reply to an equal one in flight."""
+    return 0 if manifest.settings.get("cache") == "off" else manifest.usage.cache_hits
 
 
 def evaluate(
@@ -81,15 +92,15 @@ def evaluate(
 
     `wrote` is false for a run that only retrieves. `qrels` replaces the rows' gold documents.
     """
-    questions, shown, chosen, costs = [], [], [], []
+    questions, shown, given, costs = [], [], [], []
     for answer in answers:
         answered = answer.status == "answered"
         text = strip_marks(answer.answer) if answered else ""
-        questions.append(
-            Scored(answer.id, answer.question, answer.status, text, answer.input, Gold())
-        )
+        scored = Scored(answer.id, answer.question, answer.status, text, answer.input, Gold())
+        scored.confidence = answer.confidence if answered else None
+        questions.append(scored)
         shown.append([doc_id for passage in answer.passages for doc_id in passage.doc_IDs])
-        chosen.append(answer.choice if answered else None)
+        given.append((answer.choice, answer.value) if answered else (None, None))
         costs.append(answer.usage)
     if not questions:
         raise InputError("There are no questions to score.")
@@ -109,7 +120,7 @@ def evaluate(
 
     notes = _match_qrels(questions, qrels) if qrels is not None else []
     if wrote:
-        notes += _score_answers(questions, chosen)
+        notes += _score_answers(questions, given)
     notes += _score_retrieval(questions, retrieved, kept, cutoffs, strict=qrels is not None)
     if not any(question.scores for question in questions) and not notes:
         wanted = "answers, answer, answerKey, qa_pairs or " if wrote else ""
@@ -149,9 +160,10 @@ def has_long_gold(questions: Iterable[Scored]) -> bool:
     return bool(lengths) and statistics.median(lengths) > SHORT_ANSWER_WORDS
 
 
-def _score_answers(questions: list[Scored], chosen: list[str | None]) -> list[str]:
+def _score_answers(questions: list[Scored], given: list[tuple[str | None, object]]) -> list[str]:
+    """`given` has each question's choice and value."""
     long_gold = has_long_gold(questions)
-    for question, choice in zip(questions, chosen, strict=True):
+    for question, (choice, value) in zip(questions, given, strict=True):
         gold, text, scores = question.gold, question.answer, question.scores
         if gold.choice:
             scores["accuracy"] = float((choice or parse_choice(text, gold.choices)) == gold.choice)
@@ -159,6 +171,13 @@ def _score_answers(questions: list[Scored], chosen: list[str | None]) -> list[st
             scores["accuracy"] = float(text_metrics.contains(text, gold.answers))
             scores["strict_accuracy"] = float(text_metrics.contains(text, gold.answers, True))
             scores["exact_match"] = float(text_metrics.exact_match(text, gold.answers))
+        if (right := _has_right_value(gold, value, text)) is not None:
+            scores["accuracy"] = float(right)
+            if "strict_accuracy" in scores:
+                scores["strict_accuracy"] = float(right)
+        if gold.items:
+            listed = "\n".join([text, *value]) if isinstance(value, list) else text
+            scores["item_recall"] = text_metrics.str_em(listed, [[item] for item in gold.items])
         if gold.answers:
             scores["token_f1"] = text_metrics.token_f1(text, gold.answers)
         if gold.parts:
@@ -167,6 +186,14 @@ def _score_answers(questions: list[Scored], chosen: list[str | None]) -> list[st
             scores["rouge_l"] = text_metrics.rouge_l(text, references)
         if gold.unanswerable:
             scores["correct_abstention"] = float(question.status == "abstained")
+
+    kinds = {name for question in questions for name in VERDICTS if name in question.scores}
+    for question in questions:
+        if question.right is not None:
+            if len(kinds) > 1:
+                question.scores["overall_accuracy"] = float(question.right)
+            is_wrong = question.status == "answered" and not question.right
+            question.scores["wrong_answer_rate"] = float(is_wrong)
 
     notes = []
     if long_gold:
@@ -181,6 +208,16 @@ def _score_answers(questions: list[Scored], chosen: list[str | None]) -> list[st
             "and are not in the answer metrics."
         )
     return notes
+
+
+def _has_right_value(gold: Gold, value: object, text: str) -> bool | None:
+    """None where the gold is not a yes, a no or a number, and so is looked for as text."""
+    if gold.truth is not None:
+        return values.said_truth(value, text) == gold.truth
+    # Papers look for a figure among the accepted answers as text, and so do we without a value.
+    if gold.numbers and (gold.scale is not None or values.is_number(value)):
+        return values.gives_number(value, text, gold.numbers)
+    return None
 
 
 def _match_qrels(questions: list[Scored], qrels: Qrels) -> list[str]:
@@ -212,8 +249,8 @@ def ranked_documents(
         candidates.sort(
             key=lambda each: (
                 each.round,
-                each.judge_score is None,
-                -(each.judge_score or 0),
+                filter_score(each) is None,
+                -(filter_score(each) or 0),
                 -(each.rerank_score or 0),
             )
         )

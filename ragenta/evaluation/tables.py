@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ragenta.evaluation.comparison import MIN_CHANGED, Comparison, Difference, headline_metric
+from ragenta.evaluation.confidence import CoveragePoint
 from ragenta.evaluation.intervals import Estimate
 from ragenta.evaluation.results import Scored
 
@@ -35,6 +36,23 @@ def metrics_json(metrics: Mapping[str, Estimate], graded_by: Mapping[str, str]) 
     return {
         name: asdict(metrics[name]) | ({"model": graded_by[name]} if name in graded_by else {})
         for name in sorted(metrics, key=_group)
+    }
+
+
+def coverage_text(points: Sequence[CoveragePoint]) -> str:
+    rows = [("confidence from", "coverage", "accuracy [95% interval]", "n")]
+    for each in points:
+        shares = f"{each.min_confidence:.1f}", f"{each.coverage:.3f}", f"{each.accuracy:.3f}"
+        rows.append((*shares, str(each.accuracy.n)))
+    return align(rows)
+
+
+def coverage_json(points: Sequence[CoveragePoint]) -> dict[str, Any]:
+    """In the shape of `metrics_json`, so that the two make one object."""
+    return {
+        f"accuracy_from_confidence_{each.min_confidence:.1f}": asdict(each.accuracy)
+        | {"coverage": each.coverage}
+        for each in points
     }
 
 

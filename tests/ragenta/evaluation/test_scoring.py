@@ -2,11 +2,13 @@ import pytest
 
 from ragenta.evaluation import compare, evaluate, headline_metric
 from ragenta.evaluation.gold import Gold, find_gold, find_golds
+from ragenta.evaluation.values import GoldNumber
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Judgment, ShownPassage
 from ragenta.schemas.requests import Usage
 from ragenta.workers.io.inputs import read_questions
 
+WRONG = "wrong_answer_rate"
 ARC = {"choices": {"label": ["A", "B"], "text": ["A cat", "A dog"]}, "answerKey": "A"}
 
 
@@ -23,9 +25,9 @@ def values(evaluation):
 @pytest.mark.parametrize(
     ("row", "expected"),
     [
-        ({"Answers": ["a", " ", 1984.0]}, Gold(["a", "1984"])),
+        ({"Answers": ["a", " ", 1984.0]}, Gold(["a", "1984"], numbers=[GoldNumber(1984, None)])),
         ({"ANSWER": "Paris, France; or so"}, Gold(["Paris, France; or so"])),
-        ({"answer": 0}, Gold(["0"])),
+        ({"answer": 0}, Gold(["0"], numbers=[GoldNumber(0, None)])),
         ({"answers": "Paris | Lutetia"}, Gold(["Paris", "Lutetia"])),
         ({"possible_answers": '["a", "b"]'}, Gold(["a", "b"])),
         ({"answers": "['a b' \"it's\"]"}, Gold(["a b", "it's"])),
@@ -61,11 +63,13 @@ def test_the_right_choice_is_a_label_a_position_or_a_text(gold):
 @pytest.mark.parametrize(
     ("name", "metrics"),
     [
-        ("given/popqa", {"accuracy", "strict_accuracy", "exact_match", "token_f1"}),
-        ("given/asqa", {"str_em", "rouge_l"}),
-        ("layouts/arc_official", {"accuracy"}),
+        ("given/popqa", {"accuracy", "strict_accuracy", "exact_match", "token_f1", WRONG}),
+        ("given/asqa", {"str_em", "rouge_l", WRONG}),
+        ("layouts/arc_official", {"accuracy", WRONG}),
         ("layouts/datamorgana", {"token_f1", "rouge_l"}),
-        ("wiki/unanswerable", {"correct_abstention"}),
+        ("wiki/unanswerable", {"correct_abstention", WRONG}),
+        ("kinds/arithmetic", {"accuracy", WRONG}),
+        ("kinds/lists", {"item_recall", WRONG}),
     ],
 )
 def test_each_public_layout_gives_its_metrics(shared_data, name, metrics):
@@ -89,6 +93,7 @@ def test_failed_and_abstained_questions_are_wrong_and_counted():
         **{"failure_rate": 0.25, "abstention_rate": 0.25, "words_per_answer": 0.75},
         **{"calls_per_question": 0.5, "tokens_per_question": 30},
         "computed_tokens_per_question": 20,
+        WRONG: 0.25,
     }
 
 
