@@ -16,6 +16,7 @@ from ragenta.workers.storage.folder import Folder
 from ragenta.workers.storage.ownership import REPORT, is_report
 from ragenta.workers.storage.run import Run
 from ragenta.workers.storage.store import RunStore
+from ragenta.workers.storage.sweep import save_sweep
 
 MAX_RUNS = 256
 
@@ -63,6 +64,9 @@ def run_sweep(
         for place, (name, settings) in enumerate(grid.items(), 1):
             announce(f"Run {place} of {len(grid)}: {name}")
             runs[name] = run_questions(questions, f"{out.rstrip('/')}/{name}", settings, session)
+            # After a run, so that a sweep that is refused leaves nothing behind.
+            if place == 1:
+                save_sweep(out, [*grid])
     return runs
 
 
