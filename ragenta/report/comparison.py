@@ -1,4 +1,4 @@
-"""Several runs: their differences from the first, a sweep's plots, and the answers that changed."""
+"""Several runs: the winner, differences from a baseline, a sweep's plots, and changed answers."""
 
 import json
 from collections import defaultdict
@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ragenta.evaluation import Difference, Estimate, compare
+from ragenta.evaluation import Difference, Estimate, compare, headline_metric
+from ragenta.evaluation.comparison import compare_on, pair_questions
 from ragenta.report.charts import Axis, axis
 from ragenta.report.summary import Row, Summary
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings
 
 MAX_CHANGES = 300
+# Each baseline that the reader can choose costs a comparison with every other run.
+MAX_COMPARISONS = 132
+MAX_COMPARED_QUESTIONS = 300_000
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,45 @@ class Version:
     runs: list[int]
 
 
-def differences(summaries: Sequence[Summary]) -> list[dict[str, Difference] | str]:
-    """For each run, its differences from the first by metric, or why the two cannot be paired."""
-    return [{}, *(_differences(summaries[0], other) for other in summaries[1:])]
+@dataclass(frozen=True)
+class Ranking:
+    metric: str
+    # The numbers of the runs, best first.
+    order: list[int]
+    # The other runs that the best does not beat beyond noise.
+    close: list[int]
+    # The second is as good as the first.
+    is_tied: bool
+
+
+def rank_runs(summaries: Sequence[Summary]) -> Ranking | None:
+    """By the main metric. None where the runs share none, or are on different questions."""
+    evaluations = [summary.evaluation for summary in summaries]
+    shared = [
+        name for name in evaluations[0].metrics if all(name in e.metrics for e in evaluations)
+    ]
+    if not (metric := headline_metric(shared)) or not _share_questions(summaries):
+        return None
+    # Where the set has other kinds of gold, `accuracy` leaves their questions out.
+    metric = "overall_accuracy" if "overall_accuracy" in shared else metric
+    means = [round(each.metrics[metric].value, 12) for each in evaluations]
+    best, *others = order = sorted(range(len(means)), key=lambda run: -means[run])
+    leads = {run: compare_on(metric, evaluations[run], evaluations[best]) for run in others}
+    close = [run for run, lead in leads.items() if not lead or lead.verdict != "better"]
+    return Ranking(metric, order, close, is_tied=means[best] == means[others[0]])
+
+
+def baselines(summaries: Sequence[Summary], ranking: Ranking | None) -> list[int]:
+    """The runs that the reader can choose from. Where not all fit: the first, and the best."""
+    comparisons = min(MAX_COMPARISONS, MAX_COMPARED_QUESTIONS // len(summaries[0].rows))
+    wanted = dict.fromkeys([0, *(ranking.order if ranking else range(len(summaries)))])
+    return sorted([*wanted][: max(2, comparisons // (len(summaries) - 1))])
+
+
+def differences(summaries: Sequence[Summary], baseline: int) -> list[dict[str, Difference] | str]:
+    """For each run, its differences from the baseline by metric, or why they cannot be paired."""
+    first = summaries[baseline]
+    return [{} if other is first else _differences(first, other) for other in summaries]
 
 
 def _differences(baseline: Summary, other: Summary) -> dict[str, Difference] | str:
@@ -70,6 +110,14 @@ def _differences(baseline: Summary, other: Summary) -> dict[str, Difference] | s
     except InputError as error:
         # The advice that follows names flags of `compare`.
         return str(error).partition(" Pass --")[0]
+
+
+def _share_questions(summaries: Sequence[Summary]) -> bool:
+    """Runs on different questions, or with different gold, have no winner and make no curve."""
+    try:
+        return all(pair_questions(summaries[0].evaluation, each.evaluation) for each in summaries)
+    except InputError:
+        return False
 
 
 def varied_settings(summaries: Sequence[Summary]) -> dict[str, list[Any]]:
@@ -88,7 +136,7 @@ def varied_settings(summaries: Sequence[Summary]) -> dict[str, list[Any]]:
 def find_sweep(summaries: Sequence[Summary]) -> Sweep | None:
     """The setting with the most values goes along the axis, a number for choice."""
     varied = varied_settings(summaries)
-    if not varied:
+    if not varied or not _share_questions(summaries):
         return None
     texts = {name: [*map(setting_text, values)] for name, values in varied.items()}
     numeric = {name: all(type(each) in (int, float) for each in varied[name]) for name in varied}

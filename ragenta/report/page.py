@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
-from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
@@ -12,24 +11,26 @@ from markupsafe import Markup
 from ragenta.report import comparison, wording
 from ragenta.report.listing import list_questions
 from ragenta.report.losses import LOSSES
-from ragenta.report.summary import WEAK_BELOW, summarize
-from ragenta.workers.storage.run import Run
+from ragenta.report.sources import SourceLinks
+from ragenta.report.summary import WEAK_BELOW, Summary
 
 _STYLES = ("page.css", "totals.css", "questions.css")
-_SCRIPTS = ("elements.js", "candidates.js", "question.js", "list.js", "main.js")
+_SCRIPTS = ("elements.js", "passage.js", "candidates.js", "question.js", "list.js", "main.js")
 
 
-def render_report(runs: Sequence[Run]) -> str:
-    """With several runs, the first is the baseline."""
-    paths = [
-        run.location if "://" in run.location else Path(run.location).resolve() for run in runs
-    ]
-    summaries = [*map(summarize, runs, wording.run_names([*map(str, paths)]))]
+def render_report(
+    summaries: Sequence[Summary], links: Sequence[SourceLinks], unfinished: Sequence[str]
+) -> str:
+    """With several runs, the first is the baseline. `unfinished` names the runs left out."""
     style, script = _read(_STYLES), _read(_SCRIPTS)
     page = _templates().get_template("page.html")
     return page.render(
         summaries=summaries,
-        listings=[list_questions(summary, share=1 / len(runs)) for summary in summaries],
+        listings=[
+            list_questions(summary, own, share=1 / len(summaries))
+            for summary, own in zip(summaries, links, strict=True)
+        ],
+        unfinished=unfinished,
         style=style,
         script=script,
         policy=_security_policy(style, script),

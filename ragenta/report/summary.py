@@ -2,15 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
-import polars as pl
 
-from ragenta.evaluation import Evaluation, Scored, evaluate_run, headline_metric
+from ragenta.evaluation import (
+    CoveragePoint,
+    Evaluation,
+    Scored,
+    accuracy_by_coverage,
+    headline_metric,
+)
+from ragenta.evaluation.scoring import cached_replies, filter_score
 from ragenta.report.charts import Histogram, histogram
 from ragenta.report.losses import Loss, is_right, where_lost
+from ragenta.report.wording import value_text
 from ragenta.schemas.records import Answer, Judgment, Status
 from ragenta.workers.storage.run import Run
 
@@ -27,6 +35,11 @@ class Row:
     id: str
     question: str
     answer: str
+    # With its unit. Empty where the answer is only text.
+    value: str
+    confidence: float | None
+    # Why it abstained.
+    reason: str | None
     status: Status
     flags: list[str]
     lost: Loss | None
@@ -47,34 +60,27 @@ class Failure:
     count: int = 0
 
 
-class Candidates:
-    """A run's judgments by question. They stay in columns until one question's are asked for."""
-
-    def __init__(self, run: Run) -> None:
-        # Digits that nobody reads would be much of the report's size.
-        rounded = run.judgments.collect().with_columns(pl.col(pl.Float64).round(4))
-        self.table = rounded.sort("id", "round", "rank")
-        spans = self.table.with_row_index().group_by("id").agg(pl.first("index"), pl.len())
-        self._spans = {name: (start, length) for name, start, length in spans.iter_rows()}
-
-    def of(self, question_id: str) -> list[Judgment]:
-        rows = self.table.slice(*self._spans.get(question_id, (0, 0)))
-        return [Judgment(**row) for row in rows.to_dicts()]
-
-
 @dataclass
 class Summary:
     name: str
     run: Run
     evaluation: Evaluation
-    candidates: Candidates
     rows: list[Row] = field(default_factory=list)
     # Of every sentence that was verified.
     supports: list[float] = field(default_factory=list)
+    # Of every judged passage: its score, and whether it was kept.
+    judged: list[tuple[float, bool]] = field(default_factory=list)
 
     @property
     def headline(self) -> str | None:
         return headline_metric(self.evaluation.metrics)
+
+    @property
+    def cached_replies(self) -> int:
+        return cached_replies(self.run.manifest)
+
+    def coverage(self) -> list[CoveragePoint]:
+        return accuracy_by_coverage(self.evaluation.questions)
 
     def counts(self) -> Counter[str]:
         """The questions that each filter lets through."""
@@ -89,25 +95,46 @@ class Summary:
         return sorted(causes.values(), key=lambda failure: -failure.count)
 
     def judge_scores(self) -> Histogram | None:
-        judged = self.candidates.table.filter(pl.col("judge_score").is_finite())
-        return histogram(judged["judge_score"].to_numpy(), judged["kept"].to_numpy())
+        scores, kept = np.array(self.judged).reshape(-1, 2).T
+        return histogram(scores[np.isfinite(scores)], kept[np.isfinite(scores)] > 0)
 
     def support_scores(self) -> Histogram | None:
         supports = np.array(self.supports)
         return histogram(supports, supports >= WEAK_BELOW, span=(0, 1))
 
 
-def summarize(run: Run, name: str) -> Summary:
-    summary = Summary(name, run, evaluate_run(run), Candidates(run))
-    for answer, scored in zip(run.records(), summary.evaluation.questions, strict=True):
-        supports = [claim.support for claim in answer.claims if claim.support is not None]
-        summary.supports += supports
-        summary.rows.append(_row(summary, answer, scored, supports))
+def with_candidates(run: Run) -> Iterator[tuple[Answer, list[Judgment]]]:
+    """Each answer with its judgments. One question's at a time, since they hold passages."""
+    groups = groupby(run.judgment_rows(), key=lambda row: row["id"])
+    name, rows = next(groups, (None, ()))
+    for answer in run.records():
+        candidates = []
+        if name == str(answer.id):
+            candidates = [Judgment(**row) for row in rows]
+            name, rows = next(groups, (None, ()))
+        yield answer, candidates
+
+
+def summarize(run: Run, name: str, evaluation: Evaluation) -> Summary:
+    summary = Summary(name, run, evaluation)
+    for (answer, candidates), scored in zip(
+        with_candidates(run), evaluation.questions, strict=True
+    ):
+        summary.rows.append(_row(summary, answer, scored, candidates))
+        summary.supports += _supports(answer)
+        scores = ((filter_score(each), each.kept) for each in candidates)
+        summary.judged += [(score, kept) for score, kept in scores if score is not None]
     return summary
 
 
-def _row(summary: Summary, answer: Answer, scored: Scored, supports: Sequence[float]) -> Row:
-    right = is_right(scored, wrote=summary.run.manifest.settings.get("write", True))
+def _supports(answer: Answer) -> list[float]:
+    return [claim.support for claim in answer.claims if claim.support is not None]
+
+
+def _row(summary: Summary, answer: Answer, scored: Scored, candidates: Sequence[Judgment]) -> Row:
+    settings, supports = summary.run.manifest.settings, _supports(answer)
+    right = is_right(scored, wrote=settings.get("write", True))
+    searched = settings.get("retrieve", True)
     flags = {
         "right": right,
         "wrong": right is False,
@@ -116,16 +143,18 @@ def _row(summary: Summary, answer: Answer, scored: Scored, supports: Sequence[fl
         "weak": min(supports, default=1) < WEAK_BELOW,
         "follow_up": bool(answer.follow_ups),
     }
-    name = str(answer.id)
     found = (each.title or ", ".join(each.doc_IDs) for each in answer.passages[:_TITLES_SHOWN])
     return Row(
         position=len(summary.rows),
-        id=name,
+        id=str(answer.id),
         question=answer.question,
         answer=answer.error or scored.answer or answer.answer or " · ".join(found),
+        value=value_text(answer, scored.gold.choices),
+        confidence=scored.confidence,
+        reason=answer.reason,
         status=answer.status,
         flags=[flag for flag, holds in flags.items() if holds],
-        lost=where_lost(answer, scored, summary.candidates.of(name)) if right is False else None,
+        lost=where_lost(answer, scored, candidates, searched) if right is False else None,
         score=scored.scores.get(summary.headline or ""),
         support=min(supports, default=None),
         tokens=answer.usage.prompt_tokens + answer.usage.completion_tokens,

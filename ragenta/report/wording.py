@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
+from ragenta.schemas.questions import Choice
+from ragenta.schemas.records import Answer
+
 _METRIC_NAMES = {
     "mrr": "MRR",
     "ndcg": "nDCG",
@@ -11,6 +14,10 @@ _METRIC_NAMES = {
     "str_em": "Parts answered (str-em)",
     "rouge_l": "ROUGE-L",
     "computed_tokens_per_question": "Computed tokens",
+    "confidence_auc": "AUC of confidence",
+    "item_recall": "Items found",
+    "overall_accuracy": "Right, or rightly abstained",
+    "wrong_answer_rate": "Answered and wrong",
     "strict_accuracy": "Accuracy, whole words",
 }
 _MAIN_RANKING_METRICS = ("recall@20", "mrr@20", "ndcg@10", "kept_recall@20")
@@ -34,7 +41,8 @@ def metric_value(value: float, metric: str, signed: bool = False) -> str:
 def group_metrics(metrics: Iterable[str]) -> dict[str, list[str]]:
     """By heading. Those under `More` are folded away."""
     groups: dict[str, list[str]] = {"Answers": [], "Retrieval": [], "Cost": [], "More": []}
-    for metric in dict.fromkeys(metrics):
+    last = ("_rate", "_per_answer")
+    for metric in sorted(dict.fromkeys(metrics), key=lambda name: name.endswith(last)):
         if "@" in metric:
             groups["Retrieval" if metric in _MAIN_RANKING_METRICS else "More"].append(metric)
         else:
@@ -44,6 +52,24 @@ def group_metrics(metrics: Iterable[str]) -> dict[str, list[str]]:
 
 def number(value: float) -> str:
     return f"{value:z,.10g}".replace("-", "−")
+
+
+def option_text(label: str, choices: Sequence[Choice]) -> str:
+    return next((f"{label}. {each.text}" for each in choices if each.label == label), label)
+
+
+def value_text(answer: Answer, choices: Sequence[Choice]) -> str:
+    """The chosen option, or the typed value with its unit. Empty where there is neither."""
+    value = option_text(answer.choice, choices) if answer.choice else answer.value
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, list):
+        return " · ".join(value)
+    if isinstance(value, int | float):
+        # A year has no separator.
+        figure = f"{value:z{',' if abs(value) >= 10_000 else ''}.15g}".replace("-", "−")
+        return f"{figure}%" if answer.unit == "%" else f"{figure} {answer.unit or ''}".strip()
+    return value or ""
 
 
 def duration(seconds: float) -> str:

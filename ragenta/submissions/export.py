@@ -99,7 +99,8 @@ def _write_csv(run: Run, stream: TextIO) -> None:
     fields = [*dict.fromkeys(name for answer in run.records() for name in answer.input)]
     table = csv.writer(stream)
     own = ["id", "question", "status", "answer", "choice", "sources", "evidence", "error"]
-    table.writerow(own + [f"input.{name}" for name in fields])
+    typed = ["value", "unit", "confidence", "reason", "working"]
+    table.writerow(own + typed + [f"input.{name}" for name in fields])
     for answer in run.records():
         sources = (
             f"[{number}] {', '.join(each.doc_IDs)}" + (f", page {each.page}" if each.page else "")
@@ -108,6 +109,7 @@ def _write_csv(run: Run, stream: TextIO) -> None:
         evidence = (claim.evidence for claim in answer.claims if claim.evidence)
         cells = [answer.id, answer.question, answer.status, answer.answer, answer.choice]
         cells += ["\n".join(sources), "\n".join(evidence), answer.error]
+        cells += [getattr(answer, name) for name in typed]
         table.writerow(map(_cell, cells + [answer.input.get(name) for name in fields]))
 
 

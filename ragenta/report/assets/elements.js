@@ -33,7 +33,16 @@ function mark(element, attribute, on) {
 
 const badge = (tone, text) => html("span", { class: `badge ${tone}` }, text);
 const note = (...text) => html("span", { class: "note" }, text);
-const link = (place) => `#${new URLSearchParams(place)}`;
+const words = (name) => name.replaceAll("_", " ");
+
+// The address after # says what is shown, so that Back, a reload and a shared link all work.
+const here = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+// The present address with some parts changed. A null part is left out.
+function link(changes) {
+  const parts = Object.entries({ ...here(), ...changes }).filter(([, value]) => present(value));
+  return `#${new URLSearchParams(parts)}`;
+}
 
 const FLAGS = {
   right: ["good", "Right"],
@@ -44,8 +53,18 @@ const FLAGS = {
   follow_up: ["plain", "Had a follow-up"],
 };
 
+const REASONS = {
+  nothing_found: ["Nothing found", "The search found no passage on this."],
+  not_stated: ["Not stated", "The nearest passages do not give the answer."],
+  unsupported: ["Unsupported", "An answer was written, but the passages do not bear it out."],
+};
+
 function flagBadges(row) {
   // An abstention or a failure counts as wrong, and says more.
   const flags = row.flags.filter((flag) => flag !== "wrong" || row.status === "answered");
-  return flags.map((flag) => badge(...FLAGS[flag]));
+  return [
+    flags.map((flag) => badge(...FLAGS[flag])),
+    row.reason && badge("plain", REASONS[row.reason]?.[0] ?? words(row.reason)),
+    present(row.confidence) && badge("plain", `Confidence ${score(row.confidence)}`),
+  ].flat().filter(Boolean);
 }

@@ -1,96 +1,141 @@
-// The address after # says what is shown, so that Back works and a question can be linked to.
+// Shows what the address says. Every control changes the address, and nothing else.
 
 const REPORT = JSON.parse(byId("report").textContent);
 const VIEWS = [...document.querySelectorAll("nav a")].map((tab) => tab.dataset.view);
+// As in questions.css. There the list and the question take each other's place.
+const narrow = matchMedia("(max-width: 820px)");
+
+const rewrite = (changes) => history.replaceState(null, "", link(changes));
+
+// Without a new step for Back.
+function go(changes) {
+  rewrite(changes);
+  route();
+}
+
+// A change to the list opens its first match, where there is room for both.
+function refine(changes) {
+  rewrite({ ...changes, id: null });
+  list.openId = null;
+  route();
+}
 
 let opening = 0;
-async function openQuestion(id) {
+async function showQuestion(row, id) {
   const turn = ++opening;
-  const row = REPORT.runs[list.run].rows.find((each) => each.id === id);
-  list.openId = id;
-  markOpenRow();
   const details = row && (await readDetails(list.run, row));
   if (turn !== opening) return;
   const absent = id === undefined ? "No question to show." : `Question ${id} is not listed in this report.`;
-  show(byId("question"), row ? questionView(list.run, row, details) : html("p", { class: "muted" }, absent));
+  const back = html("a", { class: "back", href: link({ id: null }) }, "← All questions");
+  show(byId("question"), back, row ? questionView(row, details) : html("p", { class: "muted" }, absent));
 }
 
-function openFirstMatch() {
-  history.replaceState(null, "", link({ view: "questions", run: list.run }));
-  openQuestion(list.matches[0]?.id);
-}
-
-async function showQuestions(run, place) {
-  const filter = place.get("filter");
-  if (run !== list.run || filter) {
-    list.run = run;
-    list.filter = filter ?? (REPORT.runs[run].counts[list.filter] ? list.filter : "all");
-    if (filter) byId("search").value = "";
-    showFilters();
-    showMatches();
+function showQuestions(run, arrived) {
+  const [named, before] = [here().id, list.openId];
+  const matches = (id) => list.matches.some((row) => row.id === id);
+  const find = (id) => REPORT.runs[run].rows.find((row) => row.id === id);
+  showMatches(run, here());
+  // A question that the address names is in the list, whatever else it says.
+  if (find(named) && !matches(named)) {
+    rewrite({ q: null, filter: null });
+    showMatches(run, here());
   }
-  const [id, before] = [place.get("id"), list.openId];
-  const stays = list.matches.some((row) => row.id === before);
-  byId("questions").classList.toggle("opened", id !== null && REPORT.runs[run].rows.some((row) => row.id === id));
-  await openQuestion(id ?? (stays ? before : list.matches[0]?.id));
+  const id = named ?? (matches(before) ? before : list.matches[0]?.id);
+  if (!narrow.matches) rewrite({ id });
+  list.openId = id;
+  markOpenRow();
+  byId("questions").classList.toggle("opened", named !== undefined);
+  const shown = showQuestion(find(id), id);
+  if (named !== undefined) shown.then(() => scrollToQuestion(arrived && id !== before));
+  else if (narrow.matches && id === before) openRow()?.focus();
+}
 
-  // On a narrow screen the list and the question take each other's place, and the focus follows.
+function scrollToQuestion(linked) {
   const panel = byId("question");
-  const alone = !byId("rows").offsetParent;
-  if (alone) panel.focus({ preventScroll: true });
-  if (alone || (id !== null && panel.getBoundingClientRect().top < 0)) panel.scrollIntoView();
-  if (!panel.offsetParent && stays) byId("rows").querySelector("[aria-current]")?.focus();
+  if (narrow.matches) panel.focus({ preventScroll: true });
+  if (narrow.matches || panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
+  else if (linked) document.querySelector("nav").scrollIntoView();
+  const [row, box] = [openRow(), byId("rows").parentElement];
+  if (!row || narrow.matches) return;
+  const { top, bottom } = row.getBoundingClientRect();
+  const edges = box.getBoundingClientRect();
+  if (top < edges.top || bottom > Math.min(edges.bottom, innerHeight)) box.scrollTop += top - edges.top - box.clientHeight / 4;
+}
+
+function showBaseline() {
+  const choice = byId("baseline");
+  const offered = [...choice.options].map((option) => option.value);
+  // The page's own links name no baseline, and leave it as it is.
+  if (offered.includes(here().baseline)) choice.value = here().baseline;
+  rewrite({ baseline: choice.selectedIndex > 0 && choice.value });
+  for (const part of document.querySelectorAll("[data-baseline]")) part.hidden = part.dataset.baseline !== choice.value;
 }
 
 function route() {
-  const place = new URLSearchParams(location.hash.slice(1));
-  const view = VIEWS.includes(place.get("view")) ? place.get("view") : VIEWS[0];
-  const run = Math.max(0, REPORT.runs.findIndex((_, number) => String(number) === place.get("run")));
-  for (const tab of document.querySelectorAll("nav a")) {
-    tab.href = link({ view: tab.dataset.view, run });
-    mark(tab, "aria-current", tab.dataset.view === view);
-  }
+  const view = VIEWS.includes(here().view) ? here().view : VIEWS[0];
+  const run = Math.max(0, REPORT.runs.findIndex((_, number) => String(number) === here().run));
+  const arrived = byId("questions").hidden;
   for (const part of document.querySelectorAll("[data-views]")) {
     part.hidden = !part.dataset.views.split(" ").includes(view) || Number(part.dataset.run ?? run) !== run;
   }
   if (byId("run")) byId("run").value = run;
-  if (view === "questions") showQuestions(run, place);
+  if (byId("baseline")) showBaseline();
+  if (view === "questions") showQuestions(run, arrived);
+  for (const tab of document.querySelectorAll("nav a")) {
+    tab.href = link({ view: tab.dataset.view });
+    mark(tab, "aria-current", tab.dataset.view === view);
+  }
 }
 
-function refine() {
-  showMatches();
-  openFirstMatch();
+function step(by) {
+  const next = list.matches[list.matches.findIndex((row) => row.id === list.openId) + by];
+  if (!next) return;
+  go({ id: next.id });
+  openRow().focus();
+}
+
+function enterQuestion() {
+  if (!openRow()) return;
+  if (narrow.matches) location.hash = link({ id: list.openId });
+  else byId("question").focus({ preventScroll: true });
+}
+
+function leaveQuestion() {
+  if (narrow.matches) location.hash = link({ id: null });
+  else openRow()?.focus();
 }
 
 function shortcut(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || byId("questions").hidden) return;
-  if (event.target.matches("input, select")) return;
-  const inList = byId("rows").contains(event.target);
-  const action = {
-    "/": () => byId("search").focus(),
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("questions").hidden) return;
+  if (event.target.matches("select")) return;
+  const beside = byId("rows").contains(event.target) && !narrow.matches;
+  const inSearch = { Enter: enterQuestion, ArrowDown: () => openRow()?.focus() };
+  const elsewhere = {
+    "/": () => {
+      if (narrow.matches) go({ id: null });
+      byId("search").focus();
+      byId("search").select();
+    },
     j: () => step(1),
     k: () => step(-1),
-    ArrowDown: inList && byId("question").offsetParent && (() => step(1)),
-    ArrowUp: inList && byId("question").offsetParent && (() => step(-1)),
-    Enter: inList && event.target.hasAttribute("aria-current") && byId("question").offsetParent && (() => byId("question").focus()),
-    Escape: () => {
-      location.hash = link({ view: "questions", run: list.run });
-      byId("rows").querySelector("[aria-current]")?.focus();
-    },
-  }[event.key];
+    ArrowDown: beside && (() => step(1)),
+    ArrowUp: beside && (() => step(-1)),
+    Enter: beside && event.target === openRow() && enterQuestion,
+    Escape: leaveQuestion,
+  };
+  const action = (event.target === byId("search") ? inSearch : elsewhere)[event.key];
   if (!action) return;
   event.preventDefault();
   action();
 }
 
-byId("search").addEventListener("input", refine);
-byId("order").addEventListener("change", refine);
-byId("more").addEventListener("click", showMore);
-byId("run")?.addEventListener("change", (event) => {
-  const place = new URLSearchParams(location.hash.slice(1));
-  place.set("run", event.target.value);
-  location.hash = link(place);
-});
+byId("search").addEventListener("input", ({ target }) => refine({ q: target.value || null }));
+byId("order").addEventListener("change", ({ target }) => refine({ order: target.value !== "input" && target.value }));
+byId("earlier").addEventListener("click", () => extend(PAGE_SIZE, 0));
+byId("more").addEventListener("click", () => extend(0, PAGE_SIZE));
+byId("run")?.addEventListener("change", ({ target }) => (location.hash = link({ run: target.value })));
+byId("baseline")?.addEventListener("change", ({ target }) => go({ baseline: target.value }));
+narrow.addEventListener("change", route);
 addEventListener("keydown", shortcut);
 addEventListener("hashchange", route);
 route();

@@ -8,34 +8,27 @@ const COVERAGE = {
 const GAVE_UP = { follow_ups: "follow-ups", judged_passages: "judging some passages" };
 
 // Details stay compressed until they are opened, so that a large report opens at once.
-async function readDetails(runNumber, row) {
-  const packed = byId(`details-${runNumber}-${row.position}`);
+async function unpack(kind, runNumber, row) {
+  const packed = byId(`${kind}-${runNumber}-${row.position}`);
   if (!packed) return null;
   const bytes = Uint8Array.from(atob(packed.textContent), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+async function readDetails(runNumber, row) {
+  const details = await unpack("details", runNumber, row);
+  const texts = new Map(Object.entries((await unpack("dropped", runNumber, row)) ?? {}));
+  for (const each of details?.passages ?? []) texts.set(each.passage_id, each.passage);
+  for (const each of details?.candidates ?? []) each.text = texts.get(each.passage_id);
+  return details;
 }
 
 const section = (title, hint, ...body) => html("section", {}, html("h3", {}, title, hint && note(hint)), body);
 const folded = (title, ...body) => html("details", {}, html("summary", {}, title), body);
 const notice = (tone, title, ...text) => html("div", { class: `notice ${tone}` }, html("strong", {}, title), " ", ...text);
 const preformatted = (text) => html("pre", { tabindex: 0 }, text);
+const valueView = (row) => row.value !== "" && html("p", { class: "value", dir: "auto" }, row.value);
 const supportTone = ({ support }) => (!present(support) ? "plain" : support < REPORT.weak_below ? "warn" : "good");
-
-function passageView(passage, number, evidence) {
-  const text = passage.passage;
-  const start = evidence ? text.indexOf(evidence) : -1;
-  const source = [...passage.doc_IDs.filter((id) => id !== passage.title), passage.page && `page ${passage.page}`];
-  return html(
-    "figure",
-    { class: "passage" },
-    html("figcaption", {}, html("span", { class: "cite" }, `[${number}]`), passage.title, note(source.filter(Boolean).join(", "))),
-    html(
-      "p",
-      { class: "prose", dir: "auto" },
-      start < 0 ? text : [text.slice(0, start), html("mark", {}, evidence), text.slice(start + evidence.length)],
-    ),
-  );
-}
 
 function showEvidence(panel, claim, passages) {
   const verdict = present(claim.support)
@@ -49,11 +42,14 @@ function showEvidence(panel, claim, passages) {
   );
   // A long passage scrolls by itself: bring its evidence into view without moving the page.
   requestAnimationFrame(() => {
-    for (const each of panel.querySelectorAll("mark")) each.parentElement.scrollTop = each.offsetTop - 48;
+    for (const text of panel.querySelectorAll(".prose")) {
+      const first = text.querySelector("mark");
+      if (first) text.scrollTop = (first.closest(".table") ?? first).offsetTop - 56;
+    }
   });
 }
 
-function answerView({ prose, claims, passages }) {
+function answerView(row, { prose, claims, passages, working }) {
   const evidence = html("section", { id: "evidence", "aria-live": "polite" });
   const choose = (number) => {
     sentences.forEach((each, at) => each.setAttribute("aria-pressed", at === number));
@@ -74,34 +70,46 @@ function answerView({ prose, claims, passages }) {
     return html(
       "span",
       { class: `sentence ${supportTone(claim)}`, role: "button", tabindex: 0, click: () => reveal(number), keydown },
-      claim.text,
+      textView(claim.text),
       html("sup", {}, claim.citations.map((cited) => `[${cited}]`)),
     );
   });
   const cited = claims.some((claim) => claim.citations.length);
   if (cited) choose(0);
-  const text = prose.map((piece) => (typeof piece === "string" ? piece : cited ? sentences[piece] : claims[piece].text));
+  const plain = () => textView(prose.map((piece) => (typeof piece === "string" ? piece : claims[piece].text)).join(""));
+  const text = cited ? prose.map((piece) => (typeof piece === "string" ? textView(piece) : sentences[piece])) : plain();
   return [
     prose.length > 0 &&
       section(
         "Answer",
         cited && claims.length > 1 && "Choose a sentence to see its evidence",
-        html("p", { class: "answer prose", dir: "auto" }, text),
+        valueView(row),
+        html("div", { class: "answer prose", dir: "auto" }, text),
+        working && html("p", { class: "working" }, note("Working"), html("code", {}, working)),
       ),
     cited && evidence,
   ];
 }
 
 function verdictView(row, { gold_answers, gold_documents, error, gave_up }) {
-  const loss = REPORT.losses[row.lost];
+  // A failure has its own notice.
+  const loss = row.status !== "failed" && REPORT.losses[row.lost];
+  const reason = REASONS[row.reason];
   const line = (name, values) => values.length > 0 && html("div", {}, `${name}: ${values.slice(0, 10).join(" · ")}`);
   const gold = line("Gold answer", gold_answers);
   return [
     error && notice("bad", "Failed.", error),
+    reason && notice("warn", `${reason[0]}.`, reason[1]),
     loss && notice("bad", `${loss[0]}.`, loss[1], gold, line("Gold documents", gold_documents)),
     !loss && gold && html("div", { class: "muted" }, gold),
     gave_up.length > 0 && notice("warn", "Cut short.", `To meet the deadline it left out ${gave_up.map((work) => GAVE_UP[work]).join(" and ")}.`),
   ];
+}
+
+function droppedView({ dropped }) {
+  const item = ({ step, reason, text }) =>
+    html("li", {}, html("div", { class: "prose", dir: "auto" }, textView(text)), note(`At ${words(step)}: ${words(reason)}`));
+  return dropped.length > 0 && section("Dropped sentences", "Not part of the answer", html("ul", { class: "dropped" }, dropped.map(item)));
 }
 
 function roundsView({ candidates, follow_ups, gold_documents }) {
@@ -126,23 +134,24 @@ function roundsView({ candidates, follow_ups, gold_documents }) {
 function detailsView(row, details) {
   const { parts, passages, final_prompt, input, prose } = details;
   const allPassages = html("div", { class: "passages" }, passages.map((each, at) => passageView(each, at + 1)));
+  const nearest = row.status === "abstained" && passages.length > 0;
   const part = (each) => html("li", {}, badge(...COVERAGE[each.coverage]), html("span", { dir: "auto" }, each.question));
   return [
     verdictView(row, details),
-    answerView(details),
+    answerView(row, details),
+    nearest && section("Nearest passages", null, allPassages),
+    droppedView(details),
     parts.length > 0 && section("Parts of the question", null, html("ul", { class: "facts" }, parts.map(part))),
     roundsView(details),
-    passages.length > 0 && folded(`${prose.length ? "Passages shown to the writer" : "Passages"} (${passages.length})`, allPassages),
+    passages.length > 0 && !nearest && folded(`${prose.length ? "Passages shown to the writer" : "Passages"} (${passages.length})`, allPassages),
     final_prompt && folded("Final prompt", preformatted(final_prompt)),
     Object.keys(input).length > 0 && folded("Other fields of the input", preformatted(JSON.stringify(input, null, 2))),
   ];
 }
 
-function questionView(runNumber, row, details) {
+function questionView(row, details) {
   const cost = row.tokens ? ` · ${count(row.tokens)} tokens` : "";
-  const back = html("a", { class: "back", href: link({ view: "questions", run: runNumber }) }, "← All questions");
   return [
-    back,
     html(
       "header",
       {},
@@ -152,7 +161,8 @@ function questionView(runNumber, row, details) {
     details
       ? detailsView(row, details).flat(Infinity).filter(Boolean)
       : [
-          html("p", { class: "answer prose", dir: "auto" }, row.answer),
+          valueView(row),
+          html("div", { class: "answer prose", dir: "auto" }, textView(row.answer)),
           notice("warn", "Details left out.", "They did not fit in this report. The run's answers.jsonl has them."),
         ],
   ];

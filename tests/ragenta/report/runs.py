@@ -6,6 +6,7 @@ from ragenta.schemas.arrow import answers_table, judgments_table
 from ragenta.schemas.records import (
     Answer,
     Claim,
+    Dropped,
     FollowUp,
     Judgment,
     Manifest,
@@ -46,7 +47,7 @@ def answered(id, question, claims, passages, **fields):
     )
 
 
-def judged(id, kept, dropped=(), round=0, drafts=None):
+def judged(id, kept, dropped=(), round=0, drafts=None, stored=True):
     return [
         Judgment(
             id=str(id),
@@ -54,11 +55,13 @@ def judged(id, kept, dropped=(), round=0, drafts=None):
             passage_id=name,
             doc_id=name,
             title=name.title(),
+            text=DOCUMENTS.get(name) if stored and name not in kept else None,
             rank=rank,
             draft=(drafts or {}).get(name, f"A draft from {name}."),
-            judge_score=(4.0 if name in kept else -1.0) - rank / 2,
+            fused_score=(4.0 if name in kept else -1.0) - rank / 2,
             threshold=0.5,
             kept=name in kept,
+            dropped_by=None if name in kept else "threshold",
         )
         for rank, name in enumerate([*kept, *dropped], 1)
     ]
@@ -113,6 +116,82 @@ def railway():
         *judged("missed", [], ["bridge", "engines"]),
     ]
     return answers, judgments
+
+
+TABLE = """Balance sheet
+In millions of dollars
+|  | 2022 | 2021 |
+| --- | --- | --- |
+| Cash | 10,856 | 10,203 |
+| Short-term investments | 817 | 846 |
+| Receivables \\| net | 2,312 | 2,241 |
+| Inventories | 18,571 | 17,907 |
+| <b class=planted>Other</b> | 1,594 | 1,499 |
+| Property |  | 24,646 |
+| Total assets | 66,027 | 64,166 |
+Figures are unaudited.
+They are in the annual report."""
+CODE = "```python\nif a < b:\n    print(items[0])\n```"
+
+
+def filing():
+    """Typed answers on a table and on code, and an abstention: answers, judgments."""
+    table = ShownPassage(
+        passage=TABLE,
+        doc_IDs=["reports/q1 #2.pdf"],
+        title="First quarter",
+        page=4,
+        section="Results > Assets",
+        passage_id="table",
+    )
+    manual = ShownPassage(passage=f"Print it so:\n{CODE}\nThen stop.", doc_IDs=["../secret.txt"])
+    row = "| Total assets | 66,027 | 64,166 |"
+    grew = Claim(text="They grew by $1,861 million.", citations=[1], support=0.9, evidence=row)
+    code = Claim(text=CODE, citations=[1], support=1, evidence="    print(items[0])")
+    no = Claim(text="No, it is unaudited.", citations=[1], evidence="unaudited.\nThey are")
+    answers = [
+        answered(
+            "sum",
+            "By how much did total assets grow?",
+            [grew],
+            [table],
+            value=1_861_000_000,
+            unit="USD",
+            working="66,027 − 64,166 = 1,861",
+            confidence=0.91,
+            dropped=[Dropped(step="verify", reason="unsupported", text="They doubled.")],
+            input={"number": 1861.0, "scale": "million"},
+        ),
+        answered("code", "What’s the code to print it?", [code], [manual], confidence=0.62),
+        answered(
+            "audit",
+            "Is the sheet audited?",
+            [no],
+            [table],
+            value=False,
+            confidence=0.34,
+            input={"answers": ["yes"]},
+        ),
+        Answer(
+            id="fees",
+            question="What were the fees?",
+            status="abstained",
+            answer="The documents do not say.",
+            reason="not_stated",
+            passages=[table],
+            input={"answers": []},
+        ),
+        answered(
+            "option",
+            "What does a return ticket cost?",
+            [Claim(text="It is free.")],
+            shown("bridge"),
+            choice="A",
+            value="A",
+            input={"choices": ["Nothing", "18 pounds"], "answerKey": "B"},
+        ),
+    ]
+    return answers, judged("option", ["bridge"], ["fares", "café"])
 
 
 def save_run(folder, answers, judgments=(), finished_at="2026-01-05T09:30:00Z", **settings):

@@ -1,15 +1,17 @@
 """The report as a reader uses it, in headless Chromium."""
 
+import re
 import shutil
 import time
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ragenta.report import listing, write_report
 from ragenta.schemas.records import Answer, Claim, FollowUp, Part, ShownPassage
-from tests.ragenta.report.runs import answered, judged, railway, save_run, shown, sweep
+from tests.ragenta.report.runs import answered, filing, judged, railway, save_run, shown, sweep
 
 pytestmark = pytest.mark.service
 
@@ -50,6 +52,19 @@ def visit(browser):
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     return write_report([save_run(tmp_path_factory.mktemp("runs") / "railway", *railway())])
+
+
+@pytest.fixture(scope="module")
+def typed_report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("typed").resolve()
+    (folder / "docs/reports").mkdir(parents=True)
+    (folder / "docs/reports/q1 #2.pdf").touch()
+    (folder / "secret.txt").touch()
+    return write_report([save_run(folder / "filing", *filing(), corpus=str(folder / "docs"))])
+
+
+def address(page):
+    return dict(parse_qsl(urlsplit(page.url).fragment))
 
 
 def listed(page):
@@ -132,6 +147,118 @@ def test_by_keyboard_alone(visit, report):
     assert listed(page) == ["filtered"]
 
 
+def test_the_address_names_the_open_question_however_it_was_reached(visit, report):
+    page = visit(report, "view=questions")
+    page.keyboard.type("/fare")
+    assert address(page).get("id") == "filtered"
+    page.keyboard.press("Enter")
+    expect(page.locator("#question")).to_be_focused()
+    page.keyboard.press("Escape")
+    assert address(page).get("id") == "filtered"
+    page.get_by_label("Search").fill("what")
+    page.get_by_role("button", name="Wrong").click()
+    assert address(page).get("id") == "miswritten"
+    page.get_by_label("Order").select_option("tokens")
+    page.locator("#rows a").last.click()
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator("#questions")).to_be_hidden()
+    page.get_by_role("link", name="Questions").click()
+    assert address(page).get("id") == "filtered"
+
+    page.reload()
+    expect(page.locator("#question h2")).to_have_text("What is the fare?")
+    expect(page.get_by_label("Search")).to_have_value("what")
+    expect(page.get_by_label("Order")).to_have_value("tokens")
+    expect(page.locator("#filters [aria-pressed=true]")).to_contain_text("Wrong")
+    assert listed(page) == ["miswritten", "filtered"]
+
+
+def test_a_linked_question_is_in_the_list_and_in_view_however_far_down(visit, tmp_path):
+    answers = [answered(at, f"Bridge {at}?", [Claim(text="Yes.")], []) for at in range(400)]
+    page = visit(write_report([save_run(tmp_path / "run", answers)]), "view=questions&id=250")
+    expect(page.locator("#rows [aria-current]")).to_contain_text("Bridge 250?")
+    expect(page.locator("#rows [aria-current]")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#question h2")).to_be_in_viewport()
+    for name in ("Show earlier", "Show more", "Show earlier"):
+        page.get_by_role("button", name=name).click()
+    assert listed(page) == [*map(str, range(400))]
+
+
+def test_the_causes_add_up_to_the_wrong_answers(visit, tmp_path):
+    answers, judgments = railway()
+    answers[4].input = {"answers": ["because"]}
+    page = visit(write_report([save_run(tmp_path / "run", answers, judgments)]))
+    card = page.locator(".card", has_text="Where wrong answers were lost")
+    expect(card).to_contain_text("4 of the 5 questions")
+    assert sum(map(int, card.locator("td.number").all_inner_texts())) == 4
+    card.get_by_role("link", name="Failed").click()
+    expect(page.locator("#question h2")).to_have_text("Why?")
+
+
+def test_a_wrong_option_shows_the_gold_and_the_dropped_passage_that_held_it(visit, typed_report):
+    page = visit(typed_report, "view=questions&id=option")
+    expect(page.locator("#question .notice")).to_contain_text("Gold answer: B. 18 pounds")
+    expect(page.locator("#question .notice")).to_contain_text("Filtered out")
+    expect(page.locator(".value")).to_have_text("A. Nothing")
+    fares = page.locator(".candidates > tbody", has_text="Fares")
+    expect(fares).to_contain_text("by threshold")
+    fares.get_by_role("button", name="Fares").click()
+    expect(fares.get_by_text("A return ticket costs 18 pounds.")).to_be_visible()
+
+
+def test_search_takes_a_plain_apostrophe_and_enter_opens_the_match(visit, typed_report):
+    page = visit(typed_report, "view=questions", viewport=NARROW)
+    page.keyboard.type("/what's")
+    assert listed(page) == ["code"]
+    page.keyboard.press("Enter")
+    expect(page.locator("#question h2")).to_be_in_viewport()
+    assert address(page)["id"] == "code"
+
+
+def test_a_cell_is_shown_under_its_header_and_code_as_code(visit, typed_report):
+    page = visit(typed_report, "view=questions&id=sum", viewport=NARROW)
+    evidence = page.locator("#evidence")
+    expect(evidence.locator("mark")).to_have_text(["Total assets", "66,027", "64,166"])
+    header, cell = (evidence.get_by_text(text).bounding_box() for text in ("2022", "66,027"))
+    assert header["x"] <= cell["x"] <= header["x"] + header["width"]
+    assert 0 < cell["y"] - header["y"] < 60
+    expect(evidence.locator("figcaption")).to_contain_text("Results > Assets")
+    source = evidence.get_by_role("link", name="reports/q1 #2.pdf, page 4")
+    expect(source).to_have_attribute("href", re.compile(r"^file:.*/q1%20%232\.pdf#page=4$"))
+    evidence.get_by_role("button", name="Show all 7 rows").click()
+    rows = evidence.locator("tbody tr")
+    expect(rows.nth(2).locator("td")).to_have_text(["Receivables | net", "2,312", "2,241"])
+    expect(rows.nth(4)).to_contain_text("<b class=planted>Other</b>")
+    expect(rows.nth(5).locator("td")).to_have_text(["Property", "", "24,646"])
+    assert evidence.locator(".prose").inner_text().startswith("Balance sheet\nIn millions")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    page.keyboard.press("j")
+    expect(evidence.locator("pre mark")).to_have_text("print(items[0])")
+    assert evidence.locator("pre").inner_text() == "if a < b:\n    print(items[0])"
+    assert page.locator(".answer pre").inner_text() == "if a < b:\n    print(items[0])"
+    expect(evidence.get_by_role("link")).to_have_count(0)
+    page.keyboard.press("j")
+    expect(page.locator("#question h2")).to_contain_text("audited")
+    assert evidence.locator("mark").inner_text() == "unaudited.\nThey are"
+
+
+def test_values_confidence_and_reasons(visit, typed_report):
+    page = visit(typed_report)
+    expect(page.locator(".coverage tbody tr").last).to_have_text(re.compile(r"0.250\s+1.000"))
+    page.get_by_role("link", name="Questions").click()
+    question = page.locator("#question")
+    expect(question.locator(".value")).to_have_text("1,861,000,000 USD")
+    for text in ("Confidence 0.91", "66,027 − 64,166 = 1,861", "They doubled.", "At verify"):
+        expect(question.get_by_text(text)).to_be_visible()
+    page.get_by_label("Order").select_option(label="Least sure first")
+    assert listed(page)[:3] == ["audit", "code", "sum"]
+    expect(question.locator(".value")).to_have_text("No")
+    page.get_by_role("button", name="Abstained").click()
+    expect(question.locator(".notice")).to_contain_text("Not stated.")
+    expect(question.locator("section", has_text="Nearest passages")).to_contain_text("66,027")
+
+
 def test_a_narrow_screen_shows_the_list_or_the_question(visit, report, tmp_path):
     def overflows():
         return page.evaluate("document.documentElement.scrollWidth > innerWidth")
@@ -205,8 +332,20 @@ def test_several_runs(visit, tmp_path):
     expect(page.locator(".answer")).to_contain_text("9 arches")
 
 
+def test_a_comparison_names_its_winner_and_takes_any_baseline(visit, tmp_path):
+    page = visit(write_report([sweep(tmp_path)]), viewport=NARROW)
+    expect(page.locator("#winner")).to_contain_text("n=1 wins (Accuracy 0.833), beyond noise")
+    page.get_by_label("Baseline").select_option(label="n=1")
+    page.reload()
+    accuracy = page.locator(".side-by-side:visible tr", has_text="Accuracy").first
+    expect(accuracy.locator("td")).to_contain_text(["−0.667 worse", "−0.583 worse", "0.833"])
+    accuracy.locator("td").last.scroll_into_view_if_needed()
+    expect(accuracy.locator("td").first).not_to_be_in_viewport(ratio=1)
+    expect(accuracy.locator("th")).to_be_in_viewport(ratio=0.95)
+
+
 def test_says_what_it_left_out_and_keeps_the_totals(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "DETAIL_BYTES", 2000)
+    monkeypatch.setattr(listing, "DETAIL_BYTES", 2200)
     page = visit(write_report([save_run(tmp_path / "run", *railway())]), "view=questions&id=both")
     expect(page.locator(".left-out")).to_contain_text("The totals count all 6 questions.")
     expect(page.locator("#question")).to_contain_text("Details left out.")
