@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 from ray.cluster_utils import Cluster
 
-from ragenta.workers.cluster.connection import loopback_nodes
+from ragenta.workers.cluster.internals import loopback_nodes
 from ragenta.workers.cluster.prefect_server import temporary_server
 from tests.minio import Minio
 

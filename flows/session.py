@@ -1,7 +1,6 @@
 """Prefect, Ray and the loaded models, started together and kept for any number of runs."""
 
 import asyncio
-import logging
 import os
 from collections.abc import Coroutine, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,10 +10,11 @@ from ragenta.schemas.errors import FatalError, InputError, RagentaError
 from ragenta.schemas.requests import ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.engine import EngineSettings
-from ragenta.workers.cluster import loop
+from ragenta.workers.cluster import internals, loop
 from ragenta.workers.cluster.placement import place
 from ragenta.workers.cluster.pool import ReplicaPool
 from ragenta.workers.cluster.prefect_server import temporary_server
+from ragenta.workers.logs import is_verbose
 from ragenta.workers.storage.redaction import describe, redact
 
 ResultT = TypeVar("ResultT")
@@ -131,10 +131,10 @@ class Session:
         context = self._prefect_context()
         context.__enter__()
         exits.callback(_leave, context)
-        exits.enter_context(_quiet_prefect())
+        exits.enter_context(internals.prefect_logging(to_terminal=is_verbose()))
         # Nobody will look at a temporary server's last events.
         seconds = 1 if self._prefect_settings else 30
-        exits.callback(lambda: loop.wait(_send_last_events(seconds)))
+        exits.callback(lambda: loop.wait(internals.send_last_prefect_events(seconds)))
 
     @contextmanager
     def _prefect_context(self) -> Iterator[None]:
@@ -150,17 +150,6 @@ def _leave(context: Any) -> None:
         context.__exit__(None, None, None)
 
 
-async def _send_last_events(seconds: float) -> None:
-    """If the server is gone, Prefect would try each event for minutes as the process exits."""
-    from prefect.events.worker import EventsWorker
-
-    workers = list(EventsWorker._instances.values())  # type: ignore[misc]
-    senders = [worker._task for worker in workers if worker._task]
-    await EventsWorker.drain_all(timeout=seconds)  # type: ignore[misc]
-    for sender in senders:
-        sender.get_loop().call_soon_threadsafe(sender.cancel)
-
-
 @contextmanager
 def _without_proxy(host: str) -> Iterator[None]:
     before = os.environ.get("no_proxy")
@@ -172,19 +161,3 @@ def _without_proxy(host: str) -> Iterator[None]:
     finally:
         os.environ.pop("no_proxy", None)
         os.environ.update({} if before is None else {"no_proxy": before})
-
-
-@contextmanager
-def _quiet_prefect() -> Iterator[None]:
-    """Prefect's log goes to its server, and not a line for each task to the terminal."""
-    import prefect.main  # noqa: F401  Sets up its logging.
-
-    logger, internal = logging.getLogger("prefect"), logging.getLogger("prefect._internal")
-    silence, before = logging.NullHandler(), (logger.propagate, internal.handlers)
-    logger.addHandler(silence)
-    logger.propagate, internal.handlers = False, [silence]
-    try:
-        yield
-    finally:
-        logger.propagate, internal.handlers = before
-        logger.removeHandler(silence)

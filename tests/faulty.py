@@ -46,6 +46,8 @@ class ObedientEngine(_Hooked):
         self.identity.dtype = f"{os.environ.get('OMP_NUM_THREADS')} threads"
 
     async def before(self, prompt):
+        if "SHOUT" in prompt:
+            print(f"The engine shouts {os.environ.get('HF_TOKEN')}", flush=True)
         found = re.search(r"\b(CRASH|DIE|HANG|REFUSE|BUG|OUTAGE|LEAK)\b(?::(\S+\w))?", prompt)
         if not found or (found[2] and not Path(found[2]).exists()):
             return

@@ -1,8 +1,12 @@
-"""The wheel, in a clean environment, in a folder whose own modules have the names of our layers."""
+"""A zip of the repository, installed for development and as a wheel, in a clean environment.
+
+The wheel runs in a folder whose own modules have the names of our layers.
+"""
 
 import json
 import os
 import shutil
+import stat
 import subprocess
 import zipfile
 from pathlib import Path
@@ -13,6 +17,9 @@ from tests.fakes import FAKE_FLAGS
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ("flows", "tasks", "workers", "schemas")
+
+# Compiling every library would take minutes.
+UNCOMPILED = "--no-compile-bytecode"
 
 SCRIPT = """
 import sys
@@ -30,7 +37,8 @@ print(RAGentA(corpus="examples/docs").answer("How many arches does the Gannet Vi
 
 
 def call(*command, cwd=ROOT, status=0, **variables):
-    inherited = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    own = ("PYTHONPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+    inherited = {name: value for name, value in os.environ.items() if name not in own}
     done = subprocess.run(
         command, cwd=cwd, env=inherited | variables, capture_output=True, text=True
     )
@@ -39,26 +47,41 @@ def call(*command, cwd=ROOT, status=0, **variables):
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    """Built from the source distribution, so that one is checked too."""
-    if not shutil.which("uv"):
-        pytest.skip("uv is not on PATH")
-    folder = tmp_path_factory.mktemp("dist")
-    call("uv", "build", "--out-dir", folder)
-    return next(folder.glob("*.whl"))
+def archive(tmp_path_factory):
+    """As a download of the repository would be, with any changes to tracked files."""
+    if not shutil.which("uv") or not (ROOT / ".git").exists():
+        pytest.skip("it needs uv on PATH, and a git checkout")
+    path = tmp_path_factory.mktemp("archive") / "source.zip"
+    identity = ("-c", "user.name=test", "-c", "user.email=test@localhost")
+    changes = call("git", *identity, "stash", "create").stdout.strip()
+    call("git", "archive", "--output", path, changes or "HEAD")
+    with zipfile.ZipFile(path) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="module")
-def programs(wheel, tmp_path_factory):
-    """The bin/ of a new environment with the wheel, and the locked versions of what it needs."""
-    folder = tmp_path_factory.mktemp("environment")
-    # Compiling every library would take minutes.
-    uncompiled = "--no-compile-bytecode"
-    only_needs = ("--frozen", "--no-dev", "--no-install-project")
-    call("uv", "sync", *only_needs, uncompiled, UV_PROJECT_ENVIRONMENT=str(folder))
-    call("uv", "pip", "install", "--python", folder, "--no-index", uncompiled, wheel)
-    yield folder / "bin"
+def source(archive, tmp_path_factory):
+    """The zip unpacked, and installed in its own .venv as `make setup` does it."""
+    folder = tmp_path_factory.mktemp("source")
+    archive.extractall(folder)
+    call("uv", "sync", "--frozen", "--no-dev", UNCOMPILED, cwd=folder)
+    yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def wheel(source):
+    """Built from the source distribution, so that one is checked too."""
+    call("uv", "build", cwd=source)
+    return next(source.glob("dist/*.whl"))
+
+
+@pytest.fixture(scope="module")
+def programs(wheel, source):
+    """The bin/ of that environment, once the wheel has taken the source's place in it."""
+    options = ("--python", source / ".venv", "--no-index", UNCOMPILED)
+    call("uv", "pip", "install", *options, "--reinstall-package", "ragenta-batch", wheel)
+    return source / ".venv/bin"
 
 
 @pytest.fixture
@@ -74,9 +97,17 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_the_wheel_holds_every_source_file_and_one_top_level_package(wheel):
-    listed = call("git", "ls-files", "--", "ragenta", *LAYERS).stdout.splitlines()
-    files = [name for name in listed if (ROOT / name).is_file()]
+def test_the_zip_holds_no_link_and_runs_once_installed(archive, source, folder):
+    assert not [each for each in archive.infolist() if stat.S_ISLNK(each.external_attr >> 16)]
+    variables = FAKE_FLAGS | {"PYTHONPATH": str(folder)}
+    line = (source / ".venv/bin/ragenta", "verify", "examples/claims.jsonl")
+    done = call(*line, cwd=folder, **variables)
+    assert len([json.loads(line) for line in done.stdout.splitlines()]) == 2
+
+
+def test_the_wheel_holds_every_source_file_and_one_top_level_package(archive, wheel):
+    folders = tuple(f"{name}/" for name in ("ragenta", *LAYERS))
+    files = [name for name in archive.namelist() if name.startswith(folders) and name[-1] != "/"]
     expected = {name if name.startswith("ragenta/") else f"ragenta/{name}" for name in files}
     held = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert expected <= held

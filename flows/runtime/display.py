@@ -11,6 +11,8 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
+from ragenta.workers.storage.redaction import redact
+
 # Indexing draws a bar of its own.
 INDEXING = "Preparing the index"
 _SECONDS_BETWEEN_LINES = 30
@@ -90,9 +92,9 @@ def showing(meter: Meter) -> Iterator[None]:
 def _notices_on(console: Console) -> Iterator[None]:
     class Notices(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            console.print(record.getMessage())
+            console.print(redact(record.getMessage()))
 
-    logger, handler = logging.getLogger("ragenta"), Notices(logging.WARNING)
+    logger, handler = logging.getLogger("ragenta"), Notices()
     before, logger.propagate = logger.propagate, False
     logger.addHandler(handler)
     try:

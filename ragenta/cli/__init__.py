@@ -1,8 +1,11 @@
 """The `ragenta` command. Its modules import heavy libraries only inside the commands."""
 
+import functools
 import importlib
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
 import typer
 
@@ -17,8 +20,41 @@ _COMMANDS = (
     *("eval", "compare", "sweep", "export", "validate", "report"),
     *("status", "doctor", "backfill", "serve", "cache"),
 )
+
+
+def _show_logs(wanted: bool) -> None:
+    if wanted:
+        from ragenta.workers.logs import show_logs
+
+        show_logs()
+
+
+Verbose = Annotated[
+    bool,
+    typer.Option(
+        "--verbose",
+        callback=_show_logs,
+        help="Show the logs, and what Ray and the engines print.",
+    ),
+]
+
+
+def _with_verbose(command: Callable[..., None]) -> Callable[..., None]:
+    """So that the flag may follow the command's name as well as precede it."""
+
+    @functools.wraps(command)
+    def call(verbose: bool, **arguments: Any) -> None:
+        command(**arguments)
+
+    flag = Parameter("verbose", Parameter.KEYWORD_ONLY, default=False, annotation=Verbose)
+    parameters = [*signature(command).parameters.values(), flag]
+    call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    call.__annotations__ = {each.name: each.annotation for each in parameters}
+    return call
+
+
 for _name in _COMMANDS:
-    app.command(_name)(importlib.import_module(f"ragenta.cli.{_name}").command)
+    app.command(_name)(_with_verbose(importlib.import_module(f"ragenta.cli.{_name}").command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -33,6 +69,7 @@ def _options(
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
+    verbose: Verbose = False,
 ) -> None:
     """Answer questions from your documents, with checked evidence for every sentence.
 

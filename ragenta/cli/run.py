@@ -5,7 +5,7 @@ import shlex
 import signal
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -70,7 +70,8 @@ def command(
         from ragenta.schemas.settings.loading import load_settings
 
         settings = load_settings(**flags)
-        with ExitStack() as exits:
+        # Ray prints the death of a worker to standard output.
+        with ExitStack() as exits, redirect_stdout(sys.stderr):
             if single_question is not None:
                 questions = exits.enter_context(
                     original_script.single_question_file(single_question)

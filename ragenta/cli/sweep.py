@@ -1,6 +1,7 @@
 """`ragenta sweep`"""
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import PurePath
 from typing import Annotated, Any
 
@@ -38,7 +39,9 @@ def command(
     if qrels:
         read_qrels(qrels)  # A bad file is refused before the runs, not after them.
     out = out or f"results/sweep-{PurePath(questions).stem}"
-    runs = run_sweep(questions, out, grid, lambda line: print(line, file=sys.stderr))
+    # Ray prints the death of a worker to standard output.
+    with redirect_stdout(sys.stderr):
+        runs = run_sweep(questions, out, grid, print)
     print(f"The runs are in {out}.", file=sys.stderr)
     evaluations = scoring.score([run.location for run in runs.values()], flags, None, qrels, k)
     scoring.print_comparisons([*runs], evaluations, metric, as_json)

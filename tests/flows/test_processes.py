@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -59,6 +60,15 @@ def wait_for_saved(process, out, count):
         time.sleep(0.2)
 
 
+def lines_until(process, *wanted):
+    shown = ""
+    while not all(text in shown for text in wanted):
+        line = process.stdout.readline()
+        assert line, shown
+        shown += line
+    return shown
+
+
 def survivors(processes, seconds):
     give_up = time.monotonic() + seconds
     while (alive := list(filter(is_alive, processes))) and time.monotonic() < give_up:
@@ -108,17 +118,20 @@ def test_a_run_stays_on_loopback_and_ctrl_c_leaves_nothing(tmp_path):
 
 def test_kill_9_leaves_no_process_or_lock_and_a_planted_key_is_nowhere(tmp_path):
     (switch := tmp_path / "switch").touch()
-    write_questions(tmp_path / "q.jsonl", 8, notes={1: "LEAK", 7: f"HANG:{switch}"})
+    write_questions(tmp_path / "q.jsonl", 8, notes={0: "SHOUT", 1: "LEAK", 7: f"HANG:{switch}"})
     (tmp_path / "config.yaml").write_text(
         f"indexes: {{unused: {{pinecone: {{index: docs, api_key: {KEY}}}}}}}"
     )
     run = ragenta_run("q.jsonl", "--out", "run", "--method", "ragenta")
-    with started(run, tmp_path, OPENAI_API_KEY=KEY) as process:
+    keys = {"OPENAI_API_KEY": KEY, "HF_TOKEN": "hf_planted_0123456789"}
+    with started([*run, "--verbose"], tmp_path, **keys) as process:
+        shown = lines_until(process, "The engine shouts ***", "Finished in state Completed")
         wait_for_saved(process, tmp_path / "run", 4)
         family = process.children(recursive=True)
         # Prefect's database and Ray's logs, while they are there.
         arguments = " ".join(word for each in family for word in each.cmdline())
-        [ray_folder] = set(re.findall(r"/\S*?/ragenta-\w+(?=/session)", arguments))
+        [ray_folder] = set(re.findall(r"/\S*?/ragenta-\w+(?=/ray/session)", arguments))
+        assert stat.S_IMODE(Path(ray_folder).stat().st_mode) == 0o700
         [prefect_folder] = {
             each.cwd() for each in family if "prefect_server" in str(each.cmdline())
         }
@@ -126,6 +139,7 @@ def test_kill_9_leaves_no_process_or_lock_and_a_planted_key_is_nowhere(tmp_path)
         assert not [path for path in files if path.is_file() and KEY.encode() in path.read_bytes()]
         process.kill()
         assert not survivors(family, 20)
+        assert "planted" not in shown + process.stdout.read()
     assert not Path(prefect_folder).exists() and not Path(ray_folder).exists()
 
     switch.unlink()

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray._private.utils import get_num_cpus
 
 from ragenta.schemas.errors import FatalError, QuestionError, RagentaError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Request
 from ragenta.schemas.settings import Settings
+from ragenta.workers.cluster.internals import container_cores
 from ragenta.workers.storage.redaction import describe, redact
 
 
@@ -67,7 +67,7 @@ class ModelActor:
         with suppress(OSError):
             os.chdir(launch.working_folder)
         # Ray has set this to 1, and torch reads it when it is first imported.
-        cores = min(get_num_cpus(override_docker_cpu_warning=True), _usable_cores())
+        cores = min(container_cores(), _usable_cores())
         os.environ["OMP_NUM_THREADS"] = launch.threads or str(max(1, cores // launch.neighbours))
         from ragenta.workers.host import ModelHost
 

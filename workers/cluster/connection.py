@@ -2,23 +2,22 @@
 
 import logging
 import os
-import secrets
 import socket
+import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from unittest import mock
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
 
 import ray
-from ray._private import ray_constants
-from ray._private.node import Node
 
 from ragenta.schemas.errors import FatalError, InputError
+from ragenta.workers import logs
+from ragenta.workers.cluster import internals
 from ragenta.workers.cluster.janitor import Janitor
 from ragenta.workers.storage.redaction import describe
 
-_QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 # Only batches of requests and hits pass through it. Ray's default is 30% of the memory.
 _OBJECT_STORE_BYTES = 512 << 20
 
@@ -32,14 +31,14 @@ def connect(address: str | None) -> None:
     global _users
     if not ray.is_initialized():
         try:
-            # Its listener prints a paragraph to standard output for each worker that dies.
-            with mock.patch("ray._private.worker.listen_error_messages"):
-                _join(address) if address else _start_private()
+            _join(address) if address else _start_private()
         except Exception as error:
             _cleanup.close()
             if isinstance(error, InputError):
                 raise
             raise FatalError(f"Cannot start Ray. {describe(error)}") from None
+        if logs.is_verbose():
+            internals.send_worker_output(logs.show)
     _users += 1
 
 
@@ -50,59 +49,32 @@ def disconnect(keep_logs: bool = False) -> None:
         _cleanup.close()
 
 
-@contextmanager
-def loopback_nodes() -> Iterator[None]:
-    """Ray nodes started in here listen on loopback alone, and contact nothing else.
-
-    The dashboard process asks cloud metadata addresses even with the dashboard and usage
-    statistics off. The autoscaler's and the log monitor's processes only cost time.
-    """
-    with (
-        mock.patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        mock.patch.object(Node, "start_api_server"),
-        mock.patch.object(Node, "start_monitor"),
-        mock.patch.object(Node, "start_log_monitor"),
-    ):
-        yield
+def _logging() -> dict[str, Any]:
+    level = logging.INFO if logs.is_verbose() else logging.CRITICAL
+    return {"logging_level": level, "log_to_driver": logs.is_verbose()}
 
 
 def _start_private() -> None:
-    # Not under TMPDIR: Ray puts sockets here, and their paths may hold about 100 characters.
-    folder = tempfile.mkdtemp(prefix="ragenta-", dir=os.environ.get("RAY_TMPDIR", "/tmp"))
-    _use_new_token()
+    # Not under TMPDIR: the paths of Ray's Unix sockets may hold about 100 characters.
+    short = None if sys.platform == "win32" else "/tmp"
+    private = tempfile.mkdtemp(prefix="ragenta-", dir=os.environ.get("RAY_TMPDIR", short))
+    if "RAY_AUTH_TOKEN" not in os.environ:
+        _cleanup.enter_context(internals.new_ray_token())
     # Ray forks only to start other programs, which never touch an index that is open here.
     warnings.filterwarnings("ignore", "lancedb fork support", RuntimeWarning)
     try:
-        with loopback_nodes():
-            ray.init(
-                "local",
-                include_dashboard=False,
-                object_store_memory=_OBJECT_STORE_BYTES,
-                _temp_dir=folder,
-                **_QUIET,
-            )
+        # Ray opens its own folder to everyone, so that lies inside one that only we can enter.
+        folder = str(Path(private, "ray"))
+        internals.start_ray_in(folder, object_store_memory=_OBJECT_STORE_BYTES, **_logging())
     finally:
-        _cleanup.callback(_stop_private, Janitor(folder), folder)
-
-
-def _use_new_token() -> None:
-    """Keeps this machine's other users out. Ray would save a token in the home folder."""
-    if "RAY_AUTH_TOKEN" not in os.environ:
-        loader = ray._raylet.AuthenticationTokenLoader.instance()
-        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
-        loader.reset_cache()
-        _cleanup.callback(loader.reset_cache)
-        _cleanup.callback(os.environ.pop, "RAY_AUTH_TOKEN", None)
+        _cleanup.callback(_stop_private, Janitor(private), private)
 
 
 def _stop_private(janitor: Janitor, folder: str) -> None:
-    with mock.patch.object(Node, "kill_all_processes"):
-        ray.shutdown()
-    janitor.finish(keep_folder=_keep_logs)
+    janitor.finish(ray.shutdown, keep_folder=_keep_logs)
     if _keep_logs:
-        logs = f"{folder}/session_latest/logs/worker-*"
-        logging.getLogger("ragenta").warning("What the replicas printed is kept in %s", logs)
+        kept = f"{folder}/ray/session_latest/logs/worker-*"
+        logging.getLogger("ragenta").warning("What the replicas printed is kept in %s", kept)
 
 
 def _join(address: str) -> None:
@@ -118,7 +90,7 @@ def _join(address: str) -> None:
             host, _, port = address.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         _cleanup.callback(ray.shutdown)
-        ray.init(address, **_QUIET)
+        ray.init(address, **_logging())
     except Exception as error:
         raise InputError(
             f"Cannot join Ray at {address}. Give HOST:PORT or auto, on a node of the cluster. "

@@ -1,20 +1,35 @@
 """A process that ends a private Ray and removes its folder when its parent ends, however that is.
 
-Ray's own shutdown is slow. After `kill -9` it leaves its agents running for a minute, and
-vLLM's children on the GPU.
+After `kill -9`, Ray leaves its agents running for a minute, and vLLM's children on the GPU.
 """
 
-import select
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from typing import Any
 
 import psutil
 
 _SECONDS_BETWEEN_LOOKS = 2
+
+
+def start_companion(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
+    """Runs a module whose standard input ends when this process does. Ctrl-C does not reach it."""
+    if sys.platform == "win32":
+        options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
+        # -P: a user's own prefect.py or random.py in the working folder is not imported.
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        **options,
+    )
 
 
 class Janitor:
@@ -25,22 +40,13 @@ class Janitor:
             with suppress(psutil.Error):
                 if any(folder in argument for argument in child.cmdline()):
                     self._roots.append(child)
-        self._process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                __name__,
-                folder,
-                *(str(each.pid) for each in self._roots),
-            ],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        self._process = start_companion(__name__, folder, *(str(each.pid) for each in self._roots))
 
-    def finish(self, keep_folder: bool) -> None:
+    def finish(self, shut_down: Callable[[], None], keep_folder: bool) -> None:
+        # Found first, because an orphan cannot be traced to its parent.
+        family = _with_descendants(self._roots)
+        shut_down()
+        _kill(family)
         self._process.communicate(b"keep" if keep_folder else b"")
         psutil.wait_procs(self._roots, timeout=1)
 
@@ -61,12 +67,13 @@ def _watch(folder: str, *roots: str) -> None:
         with suppress(psutil.Error):
             family.add(psutil.Process(int(pid)))
     family = _with_descendants(family)
-    while not select.select([sys.stdin], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
+    message = ThreadPoolExecutor(1).submit(sys.stdin.read)
+    while not wait([message], _SECONDS_BETWEEN_LOOKS).done:
         family = _with_descendants(family)
     # Children go first, while there is still a parent to reap them.
     _kill({each for each in _with_descendants(family) if str(each.pid) not in roots})
     _kill(_with_descendants(family))
-    if not sys.stdin.read():
+    if not message.result():
         shutil.rmtree(folder, ignore_errors=True)
 
 

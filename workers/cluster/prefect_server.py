@@ -7,12 +7,14 @@ import gc
 import os
 import shutil
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from ragenta.schemas.errors import FatalError
+from ragenta.workers.cluster.janitor import start_companion
 
 _SETTINGS = {
     "PREFECT_SERVER_UI_ENABLED": "false",
@@ -32,23 +34,13 @@ def temporary_server() -> Iterator[str]:
     """Yields the API's URL at once. Requests wait in the socket until the server is up."""
     folder = tempfile.mkdtemp(prefix="ragenta-prefect-")
     inherited = {name: value for name, value in os.environ.items() if "PREFECT_" not in name}
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-        process = subprocess.Popen(
-            # -P: a user's own prefect.py or random.py in the working folder is not imported.
-            [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
-            env=inherited | _SETTINGS | {"PREFECT_HOME": folder},
-            cwd=folder,
-            pass_fds=[listener.fileno()],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            # Ctrl-C is for the parent, which still has a last state to report.
-            start_new_session=True,
-        )
+    variables = inherited | _SETTINGS | {"PREFECT_HOME": folder}
     try:
-        with process:
+        with start_companion(__name__, env=variables, cwd=folder) as process:
             try:
+                assert process.stdout
+                if not (port := process.stdout.readline().decode().strip()):
+                    raise FatalError("Prefect's temporary server did not start.")
                 yield f"http://127.0.0.1:{port}/api"
             finally:
                 process.kill()
@@ -62,7 +54,11 @@ def _end_with_parent(folder: str) -> None:
     os._exit(0)
 
 
-def _serve(descriptor: int) -> None:
+def _serve() -> None:
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(listener.getsockname()[1], flush=True)
+    # Nobody reads on, and a full pipe would stop the server.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     folder = os.environ["PREFECT_HOME"]
     threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
     # Its start makes millions of lasting objects, which the collector would keep walking.
@@ -83,8 +79,8 @@ def _serve(descriptor: int) -> None:
                 # Prefect declares some twice.
                 database.execute(CreateIndex(index, if_not_exists=True))
     config = uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on")
-    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
+    uvicorn.Server(config).run([listener])
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    _serve()

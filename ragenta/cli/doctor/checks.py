@@ -16,6 +16,7 @@ from ragenta.cli.doctor.models import check_model, load_models, needed_models
 from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.settings import Settings
 from ragenta.workers.cache import ResultCache
+from ragenta.workers.cluster.internals import running_ray_address
 from ragenta.workers.cluster.placement import place
 from ragenta.workers.cluster.prefect_client import configured_server
 from ragenta.workers.engines import active_agents, engine_name
@@ -194,9 +195,7 @@ def _ray(settings: Settings) -> str:
     if not address:
         return "A private one, on loopback."
     if address == "auto":
-        from ray._private.services import canonicalize_bootstrap_address
-
-        address = canonicalize_bootstrap_address(address)
+        address = running_ray_address()
     host, _, port = address.rpartition(":")
     if "://" in address or not port.isdecimal():
         raise InputError(f"{address} is not HOST:PORT.")

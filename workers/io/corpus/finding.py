@@ -8,12 +8,12 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import fsspec
 from botocore.exceptions import BotoCoreError
 from fsspec.utils import glob_translate
 
 from ragenta.schemas.errors import InputError
 from ragenta.workers.io.corpus.sources import KINDS_READ, CorpusFile, Source, encodable, sources_in
+from ragenta.workers.io.filesystem import open_filesystem
 from ragenta.workers.io.inputs import is_table_file
 from ragenta.workers.search.backend import digest
 from ragenta.workers.storage.folder import PRIVATE
@@ -59,7 +59,7 @@ class Corpus:
         self.skipped: dict[str, str] = {}
         self._question_files = question_files
         self._remote = "://" in location
-        self._files, self._root = fsspec.url_to_fs(location)
+        self._files, self._root = open_filesystem(location, cache_listings=True)
 
     def check(self) -> None:
         """Reads only as far as the first document."""
