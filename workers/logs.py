@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import time
 
 from ragenta.workers.storage.redaction import redact
 
@@ -17,12 +18,8 @@ def show_logs() -> None:
     """Call it before Ray starts or a model loads."""
     os.environ.update(_ENGINE_LOGS)
     # Below INFO, HTTP clients log their headers.
-    logging.basicConfig(
-        level=logging.INFO,
-        format="%(asctime)s %(name)s: %(message)s",
-        handlers=[MaskingHandler()],
-        force=True,
-    )
+    handler = _MaskingHandler()
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler], force=True)
     logging.getLogger("ragenta").setLevel(logging.DEBUG)
     # It would add a line for each of Prefect's requests.
     logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -37,6 +34,7 @@ def show(line: str) -> None:
     print(redact(line), file=sys.stderr)
 
 
-class MaskingHandler(logging.Handler):
+class _MaskingHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        show(self.format(record))
+        source = getattr(record, "task_run_name", record.name)
+        show(f"{time.strftime('%H:%M:%S')} ({source}) {self.format(record)}")
