@@ -37,7 +37,7 @@ def run_questions(
         with (
             showing(meter),
             nullcontext(session) if session else Session(settings) as session,
-            spooled(read_questions(questions, settings.limit), plan.shard_size) as spool,
+            spooled(read_questions(questions, settings.limit, settings), plan.shard_size) as spool,
         ):
             if spool.questions != plan.questions:
                 raise InputError(f"{plan.input_path} changed while it was being read.")

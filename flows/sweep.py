@@ -58,7 +58,7 @@ def run_sweep(
 ) -> dict[str, Run]:
     """The result cache lets the runs share every model call that they have in common."""
     first = next(iter(grid.values()))
-    check_questions(questions, first.limit)
+    check_questions(questions, first.limit, first)
     runs = {}
     with Session(first) as session, _dropping_stale_report(out, grid):
         for place, (name, settings) in enumerate(grid.items(), 1):

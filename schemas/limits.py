@@ -9,6 +9,8 @@ MAX_CHOICES = 100
 MAX_PASSAGE_CHARACTERS = 1_000_000
 MAX_PASSAGES = 1_000
 MAX_NESTING = 50
+# Up to this size, a file of rows may be in any encoding that we read. A larger one is streamed.
+MAX_DECODED_BYTES = 4_000_000
 
 # A packed file may always grow to the first size, and beyond it by the ratio. Text packs about 4:1.
 FREE_UNPACKED_BYTES = 5_000_000

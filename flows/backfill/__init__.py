@@ -45,7 +45,7 @@ class FileJob:
 def plan_job(file: FoundFile, out: str, settings: Settings, once: bool = False) -> FileJob:
     """With `once`, a finished run stays as it is, whatever its settings and failed questions."""
     try:
-        questions = check_questions(file.location, settings.limit)
+        questions = check_questions(file.location, settings.limit, settings)
     except InputError as error:
         is_malformed = isinstance(error, MalformedFileError)
         return FileJob(file, "refused", problem=redact(str(error)), is_malformed=is_malformed)

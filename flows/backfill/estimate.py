@@ -52,7 +52,9 @@ def estimate_tokens(jobs: Sequence[FileJob], settings: Settings) -> Estimate:
         )
     prompt = completion = 0.0
     for job in waiting:
-        costs = [_cost(each, settings) for each in read_questions(job.file.location, _SAMPLE)]
+        costs = [
+            _cost(each, settings) for each in read_questions(job.file.location, _SAMPLE, settings)
+        ]
         prompt += job.left * sum(cost for cost, _ in costs) / len(costs)
         completion += job.left * sum(cost for _, cost in costs) / len(costs)
     return Estimate(_rounded(prompt), _rounded(completion), 0)

@@ -90,7 +90,7 @@ def begin_attempt(
 ) -> Iterator[Attempt]:
     """Makes every check that needs no model, and holds the run's lock."""
     started = time.monotonic() if started is None else started
-    source = check_questions(questions, settings.limit)
+    source = check_questions(questions, settings.limit, settings)
     check_source(settings)
     if settings.retrieve and not searches(settings) and not source.with_passages:
         raise InputError(

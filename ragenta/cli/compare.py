@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import typer
 
 from ragenta.cli import scoring
-from ragenta.cli.options import settings_flags
+from ragenta.cli.options import LAYOUT, settings_flags
 from ragenta.schemas.errors import InputError
 
 
-@settings_flags(*scoring.ENGINE_FLAGS)
+@settings_flags(*scoring.ENGINE_FLAGS, *LAYOUT)
 def command(
     runs: Annotated[list[str], typer.Argument(help="Runs or submissions, the baseline first.")],
     flags: dict[str, Any],

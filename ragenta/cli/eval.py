@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from ragenta.cli import scoring
-from ragenta.cli.options import settings_flags
+from ragenta.cli.options import LAYOUT, settings_flags
 from ragenta.cli.output import Overwrite
 
 
-@settings_flags(*scoring.ENGINE_FLAGS)
+@settings_flags(*scoring.ENGINE_FLAGS, *LAYOUT)
 def command(
     run: Annotated[
         str, typer.Argument(help="A finished run, or a LiveRAG, TREC or ALCE file of any system.")

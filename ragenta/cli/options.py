@@ -29,6 +29,9 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "replicas": (int, "Engine actors. Default: one per GPU."),
     "ray_address": (str, "An existing Ray cluster. Default: a private local one."),
     "shard_size": (int, "Questions per shard."),
+    "sheet": (str, "The workbook's sheets to read. Default: all that have questions."),
+    "question_column": (str, "The questions' column, by header or letter. Default: found."),
+    "id_column": (str, "The ids' column, by header or letter, or none. Default: found."),
     "limit": (int, "Only the first N questions."),
     "deadline": (str, "End within this time, such as 2h, with a record for every question."),
     "overwrite": (bool, "Replace a run that was made from other input or settings."),
@@ -41,6 +44,7 @@ _SPELLINGS = {
 MODEL = ("config", "engine", "model", "base_url", "cache")
 SEARCH = ("corpus", "index", "embedder", "alpha", "top_k")
 METHOD = ("method", "n", "order", "max_words", "abstain")
+LAYOUT = ("sheet", "question_column", "id_column")
 ALL = tuple(_FLAGS)
 
 Command = Callable[..., None]

@@ -66,7 +66,8 @@ def score(
     from ragenta.schemas.settings.loading import load_settings
 
     judgments = read_qrels(qrels) if qrels else None
-    subjects = [Subject(location, questions, judgments) for location in locations]
+    layout = load_settings(**flags) if questions else None
+    subjects = [Subject(location, questions, judgments, layout) for location in locations]
     graders = Graders.choose(subjects, **wanted)
     evaluations = [subject.evaluate(sorted(set(cutoffs or CUTOFFS))) for subject in subjects]
     if check:

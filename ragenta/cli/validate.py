@@ -1,18 +1,21 @@
 """`ragenta validate`"""
 
 from collections import Counter
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ragenta.cli.export import FORMATS
+from ragenta.cli.options import LAYOUT, settings_flags
 
 _SHOWN_FOR_A_RULE = 20
 
 
+@settings_flags("config", *LAYOUT)
 def command(
     file: Annotated[str, typer.Argument(help="A submission, from any system.")],
     format_name: Annotated[str, typer.Option("--format", help=FORMATS)],
+    flags: dict[str, Any],
     questions: Annotated[
         str | None, typer.Option(help="Also check that it answers exactly these questions.")
     ] = None,
@@ -21,9 +24,11 @@ def command(
 
     Example: `ragenta validate answers.jsonl --format liverag --questions questions.jsonl`
     """
+    from ragenta.schemas.settings.loading import load_settings
     from ragenta.submissions.validation import validate_file
 
-    findings = validate_file(file, format_name, questions)
+    layout = load_settings(**flags) if questions else None
+    findings = validate_file(file, format_name, questions, layout)
     if not findings.problems:
         print(f"Valid {format_name}: {len(findings.questions)} questions.")
         return

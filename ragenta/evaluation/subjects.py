@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 from ragenta.evaluation.ranking_metrics import CUTOFFS
@@ -10,18 +11,23 @@ from ragenta.evaluation.scoring import Qrels, evaluate, evaluate_run
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.questions import Question
 from ragenta.schemas.records import Answer
+from ragenta.schemas.settings.questions import QuestionSettings
 from ragenta.schemas.submissions import spelled_as
 from ragenta.submissions.reading import is_trec_run, read_submission
 from ragenta.workers.io.inputs import find_field, read_questions, read_rows
-from ragenta.workers.io.inputs.fields import GENERAL_TEXTS, QUESTION_IDS, QUESTION_TEXTS
-from ragenta.workers.io.inputs.rows import refusal
+from ragenta.workers.io.inputs.fields import QUESTION_IDS
+from ragenta.workers.io.inputs.rows import NoQuestionsError, refusal
 from ragenta.workers.storage.files import locate
 from ragenta.workers.storage.run import Run
 
 
 class Subject:
     def __init__(
-        self, location: str, questions: str | None = None, qrels: Qrels | None = None
+        self,
+        location: str,
+        questions: str | None = None,
+        qrels: Qrels | None = None,
+        layout: QuestionSettings | None = None,
     ) -> None:
         """The fields of the rows in `questions` replace those that the answers came with."""
         self.location, self._questions, self._qrels = location, questions, qrels
@@ -31,6 +37,7 @@ class Subject:
         self.wrote = (
             self.run.manifest.settings.get("write", True) if self.run else not is_trec_run(location)
         )
+        self._layout = layout or QuestionSettings()
         self._notes: list[str] = []
 
     def evaluate(self, cutoffs: Sequence[int] = CUTOFFS) -> Evaluation:
@@ -84,12 +91,19 @@ class Subject:
     def _gold(self) -> dict[str, Question]:
         if not self._questions:
             return {}
-        _, first = next(read_rows(self._questions), (0, {}))
-        has_text = find_field(first, *QUESTION_TEXTS, *GENERAL_TEXTS)
-        questions = read_questions(self._questions) if has_text else _bare_gold(self._questions)
-        return {
-            str(each.id): Question(each.id, each.text, fields=each.fields) for each in questions
-        }
+        layout, name = self._layout, PurePath(self._questions).name
+        if self.run and PurePath(self.run.manifest.input_path).name == name:
+            layout = layout.or_those_of(self.run.manifest.settings)
+        try:
+            return _by_id(read_questions(self._questions, None, layout))
+        except NoQuestionsError:
+            if layout.question_column:
+                raise
+            return _by_id(_bare_gold(self._questions))
+
+
+def _by_id(questions: Iterator[Question]) -> dict[str, Question]:
+    return {str(each.id): Question(each.id, each.text, fields=each.fields) for each in questions}
 
 
 def _bare_gold(path: str) -> Iterator[Question]:

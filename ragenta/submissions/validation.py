@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from ragenta.schemas import submissions
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
+from ragenta.schemas.settings.questions import QuestionSettings
 from ragenta.submissions import rules
 from ragenta.workers.io.inputs import read_questions
 from ragenta.workers.storage.files import numbered_lines, reading
@@ -57,7 +58,12 @@ class Findings:
             self.add(place, "one-run", f"{name} is {value!r} here and {first!r} above")
 
 
-def validate_file(path: str, format_name: str, questions: str | None = None) -> Findings:
+def validate_file(
+    path: str,
+    format_name: str,
+    questions: str | None = None,
+    layout: QuestionSettings | None = None,
+) -> Findings:
     name, findings = submissions.check_format(format_name), Findings()
     if name == "trec-run":
         read_trec_run(path, findings)
@@ -70,7 +76,7 @@ def validate_file(path: str, format_name: str, questions: str | None = None) -> 
     if not findings.questions and not findings.problems:
         findings.add("", "empty-file", "there is no entry")
     if questions:
-        _check_coverage(questions, name, findings)
+        _check_coverage(questions, layout, name, findings)
     return findings
 
 
@@ -188,9 +194,11 @@ def _check_csv(path: str, findings: Findings) -> None:
             findings.add(f"line {table.reader.line_num}", "columns", str(error))
 
 
-def _check_coverage(questions: str, name: str, findings: Findings) -> None:
+def _check_coverage(
+    questions: str, layout: QuestionSettings | None, name: str, findings: Findings
+) -> None:
     unmatched = dict(findings.questions)
-    for question in read_questions(questions):
+    for question in read_questions(questions, None, layout):
         key = submissions.run_column(str(question.id)) if name == "trec-run" else str(question.id)
         if key not in unmatched:
             findings.add("", "missing-question", f"there is no entry for {question.id!r}")

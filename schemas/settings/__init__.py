@@ -6,10 +6,11 @@ from ragenta.schemas.settings.base import OPERATIONAL
 from ragenta.schemas.settings.engine import EngineSettings
 from ragenta.schemas.settings.method import MethodSettings
 from ragenta.schemas.settings.operations import OperationSettings
+from ragenta.schemas.settings.questions import QuestionSettings
 from ragenta.schemas.settings.search import SearchSettings
 
 
-class Settings(OperationSettings, EngineSettings, SearchSettings, MethodSettings):
+class Settings(OperationSettings, QuestionSettings, EngineSettings, SearchSettings, MethodSettings):
     def deciding(self) -> dict[str, Any]:
         """The settings that can change an answer."""
         fields = Settings.model_fields.items()

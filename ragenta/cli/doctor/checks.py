@@ -119,7 +119,7 @@ def _credentials() -> str:
 
 
 def _questions(path: str, settings: Settings) -> str:
-    found = check_questions(path, settings.limit)
+    found = check_questions(path, settings.limit, settings)
     if settings.retrieve and not (settings.corpus or settings.index or found.with_passages):
         raise InputError(f"{path} has no passages: give --corpus or --index.")
     return f"{found.count:,} in {path}, {found.with_passages:,} of them with passages."

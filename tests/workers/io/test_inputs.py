@@ -114,9 +114,9 @@ def test_excel_is_read_from_the_sheet_that_has_questions(tmp_path):
     rows = [["Questions"], [], [None, "ID", "Question", "Asked"], [None, 7.0, "Why?", day, "note"]]
     [question] = read_questions(workbook(tmp_path / "q.xlsx", notes=[["Read me"]], sheet=rows))
     assert (question.id, question.text) == (7, "Why?")
-    assert question.fields == {"Asked": "2026-01-02T00:00:00", "column 5": "note"}
+    assert question.fields == {"Asked": "2026-01-02 0:00:00", "column 5": "note"}
     with pytest.raises(InputError, match=r"several sheets could be meant \(one, two\)"):
-        check_questions(workbook(tmp_path / "two.xlsx", one=rows, two=rows))
+        list(read_rows(workbook(tmp_path / "two.xlsx", one=rows, two=rows)))
 
 
 def test_gold_passages_are_fields_and_never_given_passages(tmp_path):
@@ -179,10 +179,10 @@ GOOD = '{"id": 7, "question": "Why?"}\n'
         ("q.jsonl", "\n\n", "no questions"),
         ("q.csv", "id,question\n1,Who, then?\n", "line 2: more cells than the header"),
         ("q.csv", 'id,question\n1,"Who?\n2,Why?\n', "line 2: a quote is opened"),
-        ("q.csv", "Nummer;Frage\n1;Wer?\n", "Found: Nummer, Frage"),
+        ("q.csv", "Ort;Jahr\nRom;1950\n", "Found: Ort, Jahr. Name the right one with --question"),
         ("q.csv", "question,question\nA?,B?\n", "two columns are named question"),
         ("q.tsv", "who is it\tBob\nwhere is it\tRome\n", "line 1: expected an id"),
-        ("q.csv", "question\nCafé?\n".encode("cp1252"), "not UTF-8"),
+        ("q.csv.gz", gzip.compress("question\nCafé?\n".encode("cp1252"), mtime=0), "not UTF-8"),
         ("q.jsonl.gz", gzip.compress(GOOD.encode(), mtime=0)[:-9], "cannot be unpacked"),
         ("q.parquet", "text", "not readable as Parquet"),
         ("q.xlsx", "text", "not readable as an Excel workbook"),

@@ -77,8 +77,10 @@ def as_id(value: Any) -> int | str | None:
     # Spreadsheets and pandas turn whole numbers into floats.
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
         return int(value)
+    if isinstance(value, float) and not value.is_integer():
+        return f"{value:.15g}"  # A clause's number, such as 1.1.
     if isinstance(value, bool) or not isinstance(value, int | str):
-        raise RowError(f"an id must be text or a whole number, not {str(value)[:40]}.")
+        raise RowError(f"an id must be text or a number, not {str(value)[:40]}.")
     if len(str(value)) > MAX_ID_CHARACTERS:
         raise RowError(f"an id is longer than the limit of {MAX_ID_CHARACTERS:,} characters.")
     return value
@@ -108,6 +110,14 @@ def as_json(value: Any, depth: int = 0) -> Any:
             return base64.b64encode(value).decode()
         case _:
             return str(value)
+
+
+def plain_row(line: int, row: Row) -> Row:
+    """`as_json`, with the line in its refusals."""
+    try:
+        return as_json(row)
+    except RowError as error:
+        raise RowError(str(error), line) from None
 
 
 def unpack_cell(value: Any) -> Any:

@@ -1,20 +1,11 @@
-"""Files that unpack to more than their size: compressed text, Parquet and Excel."""
+"""Files that unpack to more than their size: compressed text and Parquet."""
 
 import io
-import warnings
-import zipfile
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import IO, Any
 
-from ragenta.schemas.limits import (
-    FREE_PARQUET_BYTES,
-    FREE_UNPACKED_BYTES,
-    MAX_UNPACKED_RATIO,
-    MAX_WORKBOOK_BYTES,
-)
-from ragenta.workers.io.inputs.fields import Row, RowError, is_blank
-from ragenta.workers.io.inputs.tables import HEAD_ROWS, Cells, find_header, table_rows
+from ragenta.schemas.limits import FREE_PARQUET_BYTES, FREE_UNPACKED_BYTES, MAX_UNPACKED_RATIO
+from ragenta.workers.io.inputs.fields import Row, RowError
 
 # Few, because each row may be a whole book.
 _PARQUET_BATCH_ROWS = 32
@@ -66,41 +57,3 @@ def parquet_rows(stream: IO[bytes], size: int) -> Iterator[tuple[int, Row]]:
                 yield number, row
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise RowError(f"not readable as Parquet: {error}") from None
-
-
-def workbook_rows(stream: IO[bytes], size: int) -> Iterator[tuple[int, Row]]:
-    import openpyxl
-
-    try:
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
-        check_unpacked(unpacked, size)
-        if unpacked > MAX_WORKBOOK_BYTES:
-            raise RowError(
-                f"unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes. Save as CSV."
-            )
-        # It warns of styles and extensions that it would lose on saving.
-        with warnings.catch_warnings(action="ignore"):
-            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            heads = {
-                sheet: list(islice(_cells(sheet), HEAD_ROWS))
-                for sheet in workbook.worksheets
-                if sheet.sheet_state == "visible"
-            }
-        filled = [sheet for sheet, head in heads.items() if head]
-        sheets = [sheet for sheet in filled if find_header(heads[sheet])] or filled
-        if len(sheets) > 1:
-            names = ", ".join(sheet.title for sheet in sheets)
-            raise RowError(f"several sheets could be meant ({names}). Hide all but one.")
-        for sheet in sheets:
-            yield from table_rows(_cells(sheet), find_header(heads[sheet]), ragged=True)
-    # XML parsers raise kinds of SyntaxError.
-    except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
-        raise RowError(f"not readable as an Excel workbook: {error}") from None
-
-
-def _cells(sheet: Any) -> Iterator[Cells]:
-    # The size that a sheet states for itself is often wrong.
-    sheet.reset_dimensions()
-    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-        if not all(map(is_blank, cells)):
-            yield number, ["" if cell is None else cell for cell in cells]

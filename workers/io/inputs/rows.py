@@ -19,12 +19,21 @@ from botocore.exceptions import BotoCoreError, HTTPClientError
 from botocore.exceptions import ConnectionError as NoConnectionError
 
 from ragenta.schemas.errors import InputError, TransientError
-from ragenta.schemas.limits import MAX_LINE_CHARACTERS
+from ragenta.schemas.limits import MAX_DECODED_BYTES, MAX_LINE_CHARACTERS
 from ragenta.workers.io.filesystem import open_filesystem
-from ragenta.workers.io.inputs.fields import TOO_LONG, Row, RowError, as_json
+from ragenta.workers.io.inputs.fields import (
+    KNOWN_NAMES,
+    TOO_LONG,
+    Row,
+    RowError,
+    plain_row,
+    simple_name,
+)
 from ragenta.workers.io.inputs.json_rows import json_rows
-from ragenta.workers.io.inputs.packed import BoundedStream, parquet_rows, workbook_rows
-from ragenta.workers.io.inputs.tables import text_rows
+from ragenta.workers.io.inputs.packed import BoundedStream, parquet_rows
+from ragenta.workers.io.inputs.tables import HeaderFinder, Table, find_header, table_rows, text_rows
+from ragenta.workers.io.inputs.workbook import Sheet, open_sheets
+from ragenta.workers.io.text import decode
 
 Location = str | os.PathLike[str]
 
@@ -36,7 +45,8 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 }
 _JSON = (".jsonl", ".ndjson", ".json")
 _TEXT = (".csv", ".tsv", ".txt")
-_BINARY = {".parquet": parquet_rows, ".xlsx": workbook_rows, ".xlsm": workbook_rows}
+WORKBOOKS = (".xlsx", ".xlsm")
+_BINARY = (".parquet", *WORKBOOKS)
 _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".pdf", ".zip", ".zst")
 _MARKUP = (".xml", ".html", ".yaml", ".yml")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["\']|\[\s*[{"\]])')
@@ -46,19 +56,57 @@ class MalformedFileError(InputError):
     """The file could be read, and what it holds is wrong."""
 
 
+class NoQuestionsError(MalformedFileError):
+    """The file has rows, and no column of questions."""
+
+
 def read_rows(path: Location) -> Iterator[tuple[int, Row]]:
     """Each row with its line number, in JSON's types and under the file's own field names.
 
     Empty lines and table rows are left out. `-` is standard input.
     """
+    with open_file(path) as content:
+        table = content if isinstance(content, Table) else _only_table(content)
+        for name in table.repeated:
+            if simple_name(name) in KNOWN_NAMES:
+                raise RowError(f"two columns are named {name}. Rename one.", table.line)
+        for line, row in table.rows:
+            yield line, plain_row(line, row)
+
+
+@contextmanager
+def open_file(path: Location, find: HeaderFinder = find_header) -> Iterator[Table | list[Sheet]]:
+    """A file's table, or a workbook's sheets. Faults within the context get the file's name."""
     path = os.fspath(path)
+    with _explained(path), open_bytes(path) as (stream, size):
+        kind = _kind(path)
+        decompress = _DECOMPRESSORS.get(PurePosixPath(path.lower()).suffix)
+        if kind in _OTHER_FORMATS + _MARKUP or (decompress and kind in (*_BINARY, ".tar")):
+            raise RowError(
+                "this kind of file is not read. Save it as JSONL, CSV, .xlsx or Parquet."
+            )
+        if kind == ".parquet":
+            yield Table(parquet_rows(stream, size))
+        elif kind in WORKBOOKS:
+            with open_sheets(stream, size) as sheets:
+                yield sheets
+        else:
+            if decompress:
+                stream = io.BufferedReader(BoundedStream(stream, decompress), 1 << 16)
+            with _as_text(stream, size, whole=not decompress) as text:
+                start = text.read(1024)
+                if "\0" in start:
+                    raise RowError("not text: it holds zero bytes.")
+                if kind in _JSON or _LOOKS_LIKE_JSON.match(start):
+                    yield Table(json_rows(text, start))
+                else:
+                    yield text_rows(_lines(text, start), kind, find)
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
     try:
-        for line, row in _rows(path):
-            try:
-                plain = as_json(row)
-            except RowError as error:
-                raise refusal(path, line, error) from None
-            yield line, plain
+        yield
     except RowError as error:
         raise refusal(path, error.line, error) from None
     except UnicodeDecodeError:
@@ -79,10 +127,15 @@ def is_table_file(path: Location) -> bool:
     return _kind(os.fspath(path)) in (*_JSON, *_TEXT, *_BINARY)
 
 
-def refusal(path: Location, line: int | None, cause: object) -> MalformedFileError:
+def refusal(
+    path: Location,
+    line: int | None,
+    cause: object,
+    kind: type[MalformedFileError] = MalformedFileError,
+) -> MalformedFileError:
     name = "Standard input" if path == STDIN else os.fspath(path)
     unit = "row" if _kind(name) in _BINARY else "line"
-    return MalformedFileError(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
+    return kind(f"{name}, {unit} {line}: {cause}" if line else f"{name}: {cause}")
 
 
 def _kind(path: str) -> str:
@@ -90,35 +143,34 @@ def _kind(path: str) -> str:
     return PurePosixPath(name.stem).suffix if name.suffix in _DECOMPRESSORS else name.suffix
 
 
-def _rows(path: str) -> Iterator[tuple[int, Row]]:
-    kind = _kind(path)
-    decompress = _DECOMPRESSORS.get(PurePosixPath(path.lower()).suffix)
-    with _open(path) as (stream, size):
-        if kind in _OTHER_FORMATS + _MARKUP or (decompress and kind in (*_BINARY, ".tar")):
-            raise RowError(
-                "this kind of file is not read. Save it as JSONL, CSV, .xlsx or Parquet."
-            )
-        if kind in _BINARY:
-            yield from _BINARY[kind](stream, size)
-            return
-        if decompress:
-            stream = io.BufferedReader(BoundedStream(stream, decompress), 1 << 16)
-        text = io.TextIOWrapper(stream, encoding="utf-8-sig")
-        try:
-            start = text.read(1024)
-            if "\0" in start:
-                raise RowError("not UTF-8 text: it holds zero bytes.")
-            if kind in _JSON or _LOOKS_LIKE_JSON.match(start):
-                yield from json_rows(text, start)
-            else:
-                yield from text_rows(_lines(text, start), kind)
-        finally:
-            # Standard input is not ours to close.
-            text.detach()
+def _only_table(sheets: list[Sheet]) -> Table:
+    filled = [sheet for sheet in sheets if not sheet.hidden and sheet.head]
+    found = [sheet for sheet in filled if find_header(sheet.head)] or filled
+    if len(found) > 1:
+        names = ", ".join(sheet.title for sheet in found)
+        raise RowError(f"several sheets could be meant ({names}). Hide all but one.")
+    if not found:
+        return Table(iter(()))
+    return table_rows(found[0].rows(), find_header(found[0].head), ragged=True)
 
 
 @contextmanager
-def _open(path: str) -> Iterator[tuple[IO[bytes], int]]:
+def _as_text(stream: IO[bytes], size: int, whole: bool) -> Iterator[TextIO]:
+    """An encoding shows only in the whole of a file, so what is streamed has to be UTF-8."""
+    if whole and 0 < size <= MAX_DECODED_BYTES:
+        yield io.StringIO(decode(stream.read()), newline=None)
+        return
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig")
+    try:
+        yield text
+    finally:
+        # Standard input is not ours to close.
+        text.detach()
+
+
+@contextmanager
+def open_bytes(path: str) -> Iterator[tuple[IO[bytes], int]]:
+    """The file and its size, which is 0 for standard input."""
     if path == STDIN:
         yield sys.stdin.buffer, 0
         return

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -43,45 +44,63 @@ class Header(NamedTuple):
         return -self.earliness
 
 
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Rows with their line numbers. Records, as in JSON, have no columns and no header."""
+
+    rows: Iterator[tuple[int, Row]]
+    # Names by position, from 0.
+    columns: dict[int, str] = field(default_factory=dict)
+    # The header's line, or 0.
+    line: int = 0
+    # Names that head several columns. The later ones are numbered, as in "Answer (2)".
+    repeated: tuple[str, ...] = ()
+
+
+# Takes the first rows, and whether the file may have no header.
+HeaderFinder = Callable[[list[Cells], bool], Header | None]
+
+
 def find_header(head: list[Cells], may_lack_header: bool = False) -> Header | None:
     """The row with the most names that we know. What stands above it is a title."""
     candidates = []
     widest_above, question_above = 0, False
     for line, cells in head:
-        filled = _filled(cells)
-        names = {simple_name(cell) for cell in filled if len(cell) < 40} & KNOWN_NAMES
+        texts = filled(cells)
+        names = {simple_name(cell) for cell in texts if len(cell) < 40} & KNOWN_NAMES
         # "Questions" alone may as well be the title above the header.
         known = len(names) - 0.5 * (names <= {"questions", "queries"})
-        data_above = question_above or (may_lack_header and widest_above >= len(filled))
+        data_above = question_above or (may_lack_header and widest_above >= len(texts))
         if known >= 2 or (known > 0 and not data_above):
-            candidates.append(Header(known, -line, len(filled)))
-        widest_above = max(widest_above, len(filled))
-        question_above = question_above or any(cell.endswith("?") for cell in filled)
+            candidates.append(Header(known, -line, len(texts)))
+        widest_above = max(widest_above, len(texts))
+        question_above = question_above or any(cell.endswith("?") for cell in texts)
     return max(candidates, default=None)
 
 
-def table_rows(
-    rows: Iterator[Cells], header: Header | None, ragged: bool = False
-) -> Iterator[tuple[int, Row]]:
+def table_rows(rows: Iterator[Cells], header: Header | None, ragged: bool = False) -> Table:
     """Without a known header, the first row is the header unless it asks a question.
 
     `ragged` allows cells beyond the header. In text, they mean that a cell was split by mistake.
     """
     first = next((row for row in rows if not header or row[0] >= header.line), None)
     if first is None:
-        return
+        return Table(iter(()))
     line, cells = first
     columns = {at: str(cell).strip() for at, cell in enumerate(cells) if not is_blank(cell)}
     if not header and len(columns) <= 2 and columns[max(columns)].endswith("?"):
         columns = dict(zip(columns, ("id", "text")[-len(columns) :], strict=True))
-        rows, cells = chain([first], rows), cells[: max(columns) + 1]
-    for name, count in Counter(columns.values()).items():
-        if count > 1 and simple_name(name) in KNOWN_NAMES:
-            raise RowError(f"two columns are named {name}. Rename one.", line)
-    columns, width = _numbered_repeats(columns), len(cells)
+        rows, line, cells = chain([first], rows), 0, cells[: max(columns) + 1]
+    repeated = tuple(name for name, count in Counter(columns.values()).items() if count > 1)
+    columns = _numbered_repeats(columns)
+    return Table(_named_cells(rows, columns, len(cells), ragged), columns, line, repeated)
 
+
+def _named_cells(
+    rows: Iterator[Cells], columns: dict[int, str], width: int, ragged: bool
+) -> Iterator[tuple[int, Row]]:
     for line, cells in rows:
-        if not ragged and _filled(cells[width:]):
+        if not ragged and filled(cells[width:]):
             raise RowError(
                 "more cells than the header has. Put quotes around text that holds the separator.",
                 line,
@@ -90,12 +109,12 @@ def table_rows(
         cells += [""] * (width - len(cells))
         row = {name: cells[at] for at, name in columns.items()}
         # Exports that were joined repeat their header.
-        if any(cell != name for name, cell in row.items()):
+        if any(str(cell) != name for name, cell in row.items()):
             unnamed = (at for at, cell in enumerate(cells) if not (at in columns or is_blank(cell)))
             yield line, row | {f"column {at + 1}": cells[at] for at in unnamed}
 
 
-def text_rows(lines: Iterator[tuple[int, str]], suffix: str) -> Iterator[tuple[int, Row]]:
+def text_rows(lines: Iterator[tuple[int, str]], suffix: str, find: HeaderFinder) -> Table:
     """CSV, TSV, `id<TAB>text` with no header, or one text a line."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     head = _head(lines)
@@ -106,7 +125,7 @@ def text_rows(lines: Iterator[tuple[int, str]], suffix: str) -> Iterator[tuple[i
         (header, separator)
         for separator, sample in samples.items()
         # In plain text, a later line with commas in it is no header.
-        if (header := find_header(sample[: None if is_csv or separator == "\t" else 1], not is_csv))
+        if (header := find(sample[: None if is_csv or separator == "\t" else 1], not is_csv))
     ]
     if headers:
         header, separator = max(headers, key=lambda found: found[0])
@@ -120,32 +139,32 @@ def text_rows(lines: Iterator[tuple[int, str]], suffix: str) -> Iterator[tuple[i
 
     texts = [text for _, text in head if text.strip()]
     if split_rows("\t") * 2 > len(texts) and not all(map(_PADDED_SENTENCE.fullmatch, texts)):
-        if len(_filled(samples["\t"][0][1])) > 2:
+        if len(filled(samples["\t"][0][1])) > 2:
             return table_rows(_records(lines, "\t"), None)
-        return _id_and_text(lines, "\t")
+        return Table(_id_and_text(lines, "\t"))
     for separator in ",;|":
         numbered = re.compile(rf'"?[\w.-]*\d"?[{separator}](?![\d\s])')
         if len(texts) > 1 and all(map(numbered.match, texts)):
-            if is_csv and len(_filled(samples[separator][0][1])) > 2:
+            if is_csv and len(filled(samples[separator][0][1])) > 2:
                 break
-            return _id_and_text(lines, separator)
+            return Table(_id_and_text(lines, separator))
     if is_csv and texts:
         separator = max(_SEPARATORS, key=split_rows)
         if not split_rows(separator) or _OPENS_WITH_WORDS.match(texts[0]):
             separator = _NO_SEPARATOR
         return table_rows(_records(lines, separator), None)
-    return ((line, {"text": text.strip()}) for line, text in lines if text.strip())
+    return Table((line, {"text": text.strip()}) for line, text in lines if text.strip())
 
 
 def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
     head: list[tuple[int, str]] = []
-    filled = size = 0
+    count = size = 0
     for line, text in lines:
         has_text = bool(text.strip(' \t\n,;|"'))
         if has_text or head:
             head.append((line, text))
-            filled, size = filled + has_text, size + len(text)
-        if filled >= HEAD_ROWS or size > _HEAD_CHARACTERS:
+            count, size = count + has_text, size + len(text)
+        if count >= HEAD_ROWS or size > _HEAD_CHARACTERS:
             break
     return head
 
@@ -156,7 +175,7 @@ def _sample(head: list[tuple[int, str]], separator: str) -> list[Cells]:
         (line, next(csv.reader([text[:_HEAD_CHARACTERS]], **_dialect(separator))))
         for line, text in head
     )
-    return list(islice((row for row in rows if _filled(row[1])), HEAD_ROWS))
+    return list(islice((row for row in rows if filled(row[1])), HEAD_ROWS))
 
 
 def _records(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Cells]:
@@ -186,7 +205,7 @@ def _records(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Cells
                 raise RowError("a quote is opened and never properly closed.", line) from None
             # The quotes are part of the text, as in: "Hamlet" is by whom?
             cells = [*map(_unquote, text.rstrip("\n").split(separator))]
-        if _filled(cells):
+        if filled(cells):
             yield taken[0][0], cells
         taken.clear()
 
@@ -215,7 +234,7 @@ def _unquote(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted else cell
 
 
-def _filled(cells: Iterable[Any]) -> list[str]:
+def filled(cells: Iterable[Any]) -> list[str]:
     return [str(cell).strip() for cell in cells if not is_blank(cell)]
 
 
