@@ -18,6 +18,7 @@ from ragenta.schemas.settings.base import OPERATIONAL
 from ragenta.schemas.settings.engine import EngineSettings
 from ragenta.schemas.settings.method import PRESETS, MethodSettings
 from ragenta.schemas.settings.operations import OperationSettings
+from ragenta.schemas.settings.questions import QuestionSettings
 from ragenta.schemas.settings.search import SearchSettings
 
 NOTICE = "<!-- Written by docs/generate.py from the schemas. Change those, and run it again. -->"
@@ -51,6 +52,7 @@ OUTPUT_INTRO = """\
 Anything else in a run's folder is private and may change."""
 
 SETTING_GROUPS = {
+    "Questions": QuestionSettings,
     "Method": MethodSettings,
     "Search": SearchSettings,
     "Models": EngineSettings,
