@@ -124,10 +124,13 @@ class ModelIdentity(BaseModel):
     """All that decides a model's output, besides the request."""
 
     name: str = Field(description="Hub name, folder, or a server's name for the model.")
-    revision: str | None = Field(None, description="The hub's commit, or a hash of the folder.")
+    revision: str | None = Field(None, description="The hub's commit, or a fingerprint.")
     engine: str = Field(description="What ran it.")
     dtype: str | None = Field(None, description="The numeric format.")
     parameters: int | None = Field(None, description="A language model's size, where known.")
+    scoring: Literal["logprobs", "graded"] | None = Field(
+        None, description="A server's. `graded`: with no log probabilities, the model gave grades."
+    )
 
 
 class StageCost(BaseModel):

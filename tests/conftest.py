@@ -21,7 +21,7 @@ for name in list(os.environ):
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.services"]
+pytest_plugins = ["tests.model_server", "tests.services"]
 
 
 @pytest.fixture(scope="session")

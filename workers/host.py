@@ -125,6 +125,8 @@ class ModelHost:
     async def _start_engine(self, model: str) -> None:
         engine = create_engine(model, self._settings)
         await engine.start()
+        if server := self._settings.server_for(model):
+            engine.identity = await self._cache.recognise(engine.identity, server.base_url)
         self._engines[model] = engine
 
     async def _load_once(self, name: object, load: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
@@ -143,7 +145,10 @@ class ModelHost:
 
     async def _ask_model(self, request: Request[Any]) -> Any:
         if isinstance(request, Generate):
-            return await self._engines[self._agent_models[request.agent]].generate(request)
+            reply = await self._engines[self._agent_models[request.agent]].generate(request)
+            if not reply.text.strip():
+                raise QuestionError(f"The {request.agent}'s model gave an empty reply.")
+            return reply
         if isinstance(request, ScoreYesNo):
             score = await self._engines[self._agent_models[request.agent]].score(request)
             if not math.isfinite(score.value):

@@ -8,6 +8,16 @@ from ragenta.schemas.requests import Agent
 from ragenta.schemas.settings.base import OPERATIONAL, SettingsGroup
 
 ENGINES = ("auto", "vllm", "transformers", "openai")
+# A key has no place in an address, so the only query allowed is Azure's.
+_ADDRESS = r"^https?://[^/@?#\s]+(/[^?#\s]*)?(\?api-version=[\w.-]+)?$"
+
+
+class ServerSettings(SettingsGroup):
+    base_url: str = Field(pattern=_ADDRESS, description="An OpenAI-compatible server.")
+    model: str | None = Field(None, description="Its name for the model. Default: the entry's.")
+    api_key_env: str | None = Field(
+        None, pattern=r"^[A-Z_][A-Z0-9_]*$", description="The variable that holds its key, if any."
+    )
 
 
 class EngineSettings(SettingsGroup):
@@ -37,8 +47,11 @@ class EngineSettings(SettingsGroup):
     )
     base_url: Annotated[str | None, OPERATIONAL] = Field(
         None,
-        pattern=r"^https?://[^/@\s]+(/[^?#\s]*)?$",
+        pattern=_ADDRESS,
         description="Server for the `openai` engine. Its key is read from OPENAI_API_KEY.",
+    )
+    servers: Annotated[dict[str, ServerSettings], OPERATIONAL] = Field(
+        {}, description="Models on servers of their own, by the name that other settings use."
     )
     server_concurrency: Annotated[int, OPERATIONAL] = Field(
         32, ge=1, le=4096, description="Requests that a replica has open at the `openai` server."
@@ -55,6 +68,12 @@ class EngineSettings(SettingsGroup):
     cache_size_gb: Annotated[float, OPERATIONAL] = Field(
         10, ge=0.01, description="Beyond this size, the cache drops its oldest results."
     )
+
+    def server_for(self, model: str) -> ServerSettings | None:
+        """The server of a language model, if it has one."""
+        if model not in self.servers and self.engine == "openai" and self.base_url:
+            return ServerSettings(base_url=self.base_url, api_key_env="OPENAI_API_KEY")
+        return self.servers.get(model)
 
     @field_validator("engine")
     @classmethod

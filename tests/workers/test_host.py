@@ -7,7 +7,15 @@ from typing import ClassVar
 import pytest
 
 from ragenta.schemas.errors import QuestionError
-from ragenta.schemas.requests import Generate, Message, Rerank, ScoreYesNo, Usage, YesNoScore
+from ragenta.schemas.requests import (
+    Generate,
+    Generation,
+    Message,
+    Rerank,
+    ScoreYesNo,
+    Usage,
+    YesNoScore,
+)
 from ragenta.workers import hardware
 from ragenta.workers.host import ModelHost
 from tests import fakes
@@ -110,6 +118,24 @@ def test_encoder_requests_share_a_batch_and_a_bad_one_fails_alone(with_host):
 def test_a_score_that_is_no_number_fails_its_question(with_host):
     with pytest.raises(QuestionError, match="not numbers"):
         with_host(lambda host: host.call(ScoreYesNo("judge", (Message("user", "Is it?"),))))
+
+
+def test_an_empty_reply_fails_its_question_and_is_never_served_from_the_cache(
+    with_host, monkeypatch, tmp_path
+):
+    async def silent(self, request):
+        return Generation(" \n")
+
+    async def store_as_the_release_did(host):
+        key = host._cache.key(host.identities()["writer"], write())
+        await host._cache.put(key, write(), Generation(""))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SlowEngine, "generate", silent)
+        with pytest.raises(QuestionError, match="empty reply"):
+            with_host(lambda host: host.call(write()), cache=str(tmp_path))
+    with_host(store_as_the_release_did, cache=str(tmp_path))
+    assert with_host(lambda host: host.call(write()), cache=str(tmp_path)).text == "It is unknown."
 
 
 def test_plugins_and_servers_need_no_torch():

@@ -16,6 +16,8 @@ from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Generate, Generation, Request, ScoreYesNo, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
 from ragenta.workers.cache.stores import open_store
+from ragenta.workers.engines import agent_models
+from ragenta.workers.engines.fingerprint import same_revision
 
 T = TypeVar("T")
 
@@ -33,9 +35,8 @@ class ResultCache:
         self._settings = settings
         self._store = open_store(settings)
         self._resting_until = 0.0
-        release = importlib.metadata.version("ragenta-batch")
-        engine = [settings.engine, settings.base_url, settings.context_tokens, settings.vllm_args]
-        self._encoder_scope, self._engine_scope = release, [release, *engine]
+        self._release = importlib.metadata.version("ragenta-batch")
+        self._agent_models = agent_models(settings)
 
     async def check(self) -> None:
         """Refuse a cache that the user named, if it cannot be written to."""
@@ -50,14 +51,44 @@ class ResultCache:
                 ) from None
 
     def key(self, identity: ModelIdentity, request: Request[Any]) -> str:
-        for_engine = isinstance(request, Generate | ScoreYesNo)
-        scope = self._engine_scope if for_engine else self._encoder_scope
-        # The size follows from the revision.
-        model = identity.model_dump(exclude={"parameters"})
-        text = json.dumps([scope, model, request], default=_compared_fields)
-        return hashlib.sha256(text.encode()).hexdigest()
+        settings = self._settings
+        scope: object = self._release
+        if isinstance(request, Generate | ScoreYesNo):
+            server = settings.servers.get(self._agent_models[request.agent]) or settings
+            limits = [settings.context_tokens, settings.vllm_args]
+            scope = [scope, settings.engine, server.base_url, *limits]
+        # These two follow from the revision.
+        return _hash([scope, identity.model_dump(exclude={"parameters", "scoring"}), request])
+
+    async def recognise(self, identity: ModelIdentity, url: str) -> ModelIdentity:
+        """Give a served model the revision that it had last time, if it differs only by jitter."""
+        key = _hash([url, identity.name, identity.scoring])
+        known = (await self._read(key) or b"").decode()
+        if known and same_revision(known, identity.revision):
+            return identity.model_copy(update={"revision": known})
+        await self._write(key, (identity.revision or "").encode())
+        return identity
 
     async def get(self, key: str, request: Request[T]) -> T | None:
+        body = await self._read(key)
+        reply = body and _reply_format(request).validate_json(body)
+        # Earlier releases stored empty replies.
+        if body is None or (isinstance(reply, Generation) and not reply.text.strip()):
+            return None
+        return as_cache_hit(reply)
+
+    async def put(self, key: str, request: Request[T], reply: T) -> None:
+        if not self._store:
+            return
+        try:
+            body = _reply_format(request).dump_json(reply)
+            # Not-a-number is written as null, and is no result.
+            _reply_format(request).validate_json(body)
+        except ValueError:
+            return
+        await self._write(key, body)
+
+    async def _read(self, key: str) -> bytes | None:
         if not self._store or time.monotonic() < self._resting_until:
             return None
         try:
@@ -67,18 +98,10 @@ class ResultCache:
         except self._store.errors as error:
             self._rest(error)
             return None
-        if checksum != _checksum(key, body):
-            return None
-        return as_cache_hit(_reply_format(request).validate_json(body))
+        return body if checksum == _checksum(key, body) else None
 
-    async def put(self, key: str, request: Request[T], reply: T) -> None:
+    async def _write(self, key: str, body: bytes) -> None:
         if not self._store or time.monotonic() < self._resting_until:
-            return
-        try:
-            body = _reply_format(request).dump_json(reply)
-            # Not-a-number is written as null, and is no result.
-            _reply_format(request).validate_json(body)
-        except ValueError:
             return
         try:
             await self._store.write(key, _checksum(key, body) + b"\n" + body)
@@ -95,6 +118,10 @@ def as_cache_hit(reply: Any) -> Any:
     if isinstance(reply, Generation | YesNoScore):
         return dataclasses.replace(reply, usage=Usage(cache_hits=1))
     return reply
+
+
+def _hash(values: list[Any]) -> str:
+    return hashlib.sha256(json.dumps(values, default=_compared_fields).encode()).hexdigest()
 
 
 def _compared_fields(value: Any) -> list[Any]:

@@ -69,7 +69,7 @@ def active_agents(settings: Settings) -> list[Agent]:
 
 
 def create_engine(model: str, settings: Settings) -> Engine:
-    name = engine_name(settings)
+    name = "openai" if model in settings.servers else engine_name(settings)
     if name == "vllm" and not importlib.util.find_spec("vllm"):
         raise InputError("vLLM needs an extra: pip install 'ragenta-batch[vllm]'.")
     return load_plugin(_BUILT_IN.get(name, name))(model, settings)

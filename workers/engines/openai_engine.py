@@ -1,71 +1,42 @@
 """Any server with OpenAI's chat completions. It uses more where the server offers more."""
 
+import asyncio
 import contextlib
+import json
 import math
 import re
-from typing import Any
 
-from ragenta.schemas.errors import InputError, QuestionError, RagentaError
+from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.records import ModelIdentity
-from ragenta.schemas.requests import Generate, Generation, Message, ScoreYesNo, Usage, YesNoScore
+from ragenta.schemas.requests import Generate, Generation, Message, ScoreYesNo, YesNoScore
 from ragenta.schemas.settings import Settings
-from ragenta.workers.engines import active_agents, agent_models
-from ragenta.workers.engines.labels import (
-    NO,
-    PROBE,
-    YES,
-    LabelOdds,
-    answers_at_once,
-    check_answers_at_once,
-    log_sum,
-    spellings,
-)
-from ragenta.workers.engines.server import PassingError, RefusedError, Server
+from ragenta.workers.engines import active_agents, agent_models, dialect
+from ragenta.workers.engines.completions import SHORTEST_LIMIT, Completions, with_task
+from ragenta.workers.engines.fingerprint import PROMPTS, served_revision
+from ragenta.workers.engines.labels import GRADE_TASK, PROBE, graded_odds, odds_among
+from ragenta.workers.engines.listing import find_model, with_ollama_details
+from ragenta.workers.engines.server import RefusedError, Server
 
-# A wrong address should be refused soon, not waited out.
-_FIRST_CONTACT_SECONDS = 5
-# Servers differ in how many log probabilities they give, and in how thinking is turned off.
-_TOP_LOGPROBS = (20, 10, 5)
-_NO_THINKING: tuple[dict[str, Any], ...] = (
-    {},
-    {"chat_template_kwargs": {"enable_thinking": False, "thinking": False}},
-    {"reasoning_effort": "none"},
-)
-# OpenAI writes -9999 for "very unlikely", which is no measurement.
-_LEAST_LOGPROB = -9000
-# The server's tokenizer is unknown, so the usual shapes of control token are broken up.
-_CONTROL_TOKEN = re.compile(r"(<(?=[|｜]|/?s>|(?:start|end)_of_turn>)|\[(?=/?INST\]))")
+_CODE_FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
 
 
 class OpenAIEngine:
     identity: ModelIdentity
 
     def __init__(self, model: str, settings: Settings) -> None:
-        self._name = model
+        options = settings.server_for(model)
+        if not options:
+            raise InputError("--engine openai needs --base-url, such as http://localhost:8000/v1")
+        self._name = options.model or model
         self._must_score = any(
-            agent in ("judge", "claim_judge") and agent_models(settings)[agent] == model
+            agent in ("judge", "claim_judge", "verifier") and agent_models(settings)[agent] == model
             for agent in active_agents(settings)
         )
-        self._first_patience = min(settings.server_patience, _FIRST_CONTACT_SECONDS)
-        self._server = Server(settings)
-        self._chat_url = f"{self._server.url}/chat/completions"
-        self._limit_name = "max_tokens"
-        self._options: dict[str, Any] = {}
-        self._score_options: dict[str, Any] = {"logprobs": True, "top_logprobs": _TOP_LOGPROBS[0]}
-        self._takes_schemas = True
+        self._server = Server(options, settings)
 
     async def start(self) -> None:
         try:
-            card = await self._find_model()
-            self.identity = ModelIdentity(
-                name=self._name,
-                revision=card.get("root") or None,
-                engine="openai",
-                parameters=(card.get("meta") or {}).get("n_params"),
-            )
-            await self._learn_to_score()
-            if card.get("owned_by") == "vllm":
-                await self._ask_for_labels_by_id()
+            await self._start()
         except BaseException as error:
             await self.close()
             if isinstance(error, RagentaError):
@@ -73,134 +44,67 @@ class OpenAIEngine:
             raise
 
     async def generate(self, request: Generate) -> Generation:
-        body = self._body(request.messages, request.max_tokens)
-        if request.json_schema and self._takes_schemas:
-            schema = {"name": "reply", "schema": request.json_schema}
-            constraint = {"response_format": {"type": "json_schema", "json_schema": schema}}
-            try:
-                choice, usage = await self._complete(body | constraint)
-            except RefusedError:
-                choice, usage = await self._complete(body)
-                self._takes_schemas = False
-        else:
-            choice, usage = await self._complete(body)
-        if choice.get("finish_reason") == "content_filter":
-            raise QuestionError("The server's content filter stopped the reply.")
-        content = (choice.get("message") or {}).get("content") or ""
-        text = re.sub(r"^\s*<think>.*?(</think>|\Z)", "", content, flags=re.DOTALL).strip()
-        truncated = choice.get("finish_reason") == "length"
-        if truncated and not text:
-            raise QuestionError(f"The model {self._name} spent its whole reply on thinking.")
-        return Generation(text, truncated, usage)
+        messages, limit = request.messages, request.max_tokens
+        schema, reply = request.json_schema, None
+        if schema and self._enforces_schemas:
+            # A server may take only some of what a schema can say.
+            with contextlib.suppress(RefusedError):
+                reply = await self._chat.text(messages, limit, dialect.schema_option(schema))
+        if not reply:
+            if schema:
+                task = f"Reply with JSON alone, to this schema: {json.dumps(schema)}"
+                messages = with_task(messages, task)
+            reply = await self._chat.text(messages, limit)
+        text = _CODE_FENCE.sub("", reply.text) if schema else reply.text
+        return Generation(text, reply.truncated, reply.usage)
 
     async def score(self, request: ScoreYesNo) -> YesNoScore:
-        top, usage = await self._top_tokens(request.messages)
-        if not top:
-            raise QuestionError("The server's reply has no log probabilities.")
-        odds = _label_odds(top)
+        if not self._logprob_options:
+            graded = with_task(request.messages, GRADE_TASK)
+            reply = await self._chat.text(
+                graded, SHORTEST_LIMIT, is_usable=lambda text: graded_odds(text) is not None
+            )
+            return YesNoScore(graded_odds(reply.text) or 0, usage=reply.usage)
+        reply = await self._chat.first_token(request.messages, self._logprob_options)
+        odds = odds_among(reply.top_tokens)
         # A label that is missing is no likelier than the last token that was listed.
-        last = min(logprob for _, logprob in top)
+        last = min(logprob for _, logprob in reply.top_tokens)
         value = max(odds.yes, last) - max(odds.no, last)
-        return YesNoScore(value, -math.inf in (odds.yes, odds.no), usage)
+        return YesNoScore(value, -math.inf in (odds.yes, odds.no), reply.usage)
 
     async def close(self) -> None:
         await self._server.close()
 
-    async def _find_model(self) -> dict[str, Any]:
-        url = f"{self._server.url}/models"
-        listing = await self._server.request(url, patience=self._first_patience)
-        cards = {card["id"]: card for card in listing.get("data") or []}
-        if not self._name and len(cards) != 1:
-            raise InputError(f"Choose a model with --model. The server has: {', '.join(cards)}")
-        self._name = self._name or next(iter(cards))
-        # Some servers take names that they do not list.
-        return cards.get(self._name, {})
-
-    async def _learn_to_score(self) -> None:
-        """Find the options with which the model starts its reply with Yes or No."""
-        top: list[tuple[str, float]] = []
-        problem = "The server gives no log probabilities."
-        for options in _NO_THINKING:
-            self._options = options
-            try:
-                top = await self._probe() or top
-            except RefusedError as error:
-                problem = problem if options else str(error)
-            if answers_at_once(_label_odds(top)):
-                return
-        self._options = {}
-        if self._must_score and not top:
-            raise InputError(f"{problem} The judge needs `top_logprobs`; --method rag does not.")
-        if self._must_score:
-            check_answers_at_once(self._name, _label_odds(top))
-
-    async def _probe(self) -> list[tuple[str, float]]:
-        for count in _TOP_LOGPROBS[:-1]:
-            self._score_options["top_logprobs"] = count
-            with contextlib.suppress(RefusedError):
-                return (await self._top_tokens(PROBE))[0]
-        self._score_options["top_logprobs"] = _TOP_LOGPROBS[-1]
-        return (await self._top_tokens(PROBE))[0]
-
-    async def _ask_for_labels_by_id(self) -> None:
-        """vLLM gives the log probabilities of any chosen tokens, so that no score is a bound."""
-        url = f"{self._server.url.removesuffix('/v1')}/tokenize"
-        plain, ids = self._score_options, set[int]()
-        try:
-            for word in spellings(YES) + spellings(NO):
-                body = {"model": self._name, "prompt": word, "add_special_tokens": False}
-                tokens = (await self._server.attempt(url, body)).get("tokens") or []
-                ids.update(tokens if len(tokens) == 1 else [])
-            self._score_options = plain | {"logprob_token_ids": sorted(ids)}
-            await self._top_tokens(PROBE)
-        except (RagentaError, PassingError):
-            self._score_options = plain
-
-    async def _top_tokens(
-        self, messages: tuple[Message, ...]
-    ) -> tuple[list[tuple[str, float]], Usage]:
-        choice, usage = await self._complete(self._body(messages, 1) | self._score_options)
-        first, *_ = (choice.get("logprobs") or {}).get("content") or [{}]
-        top = [(each["token"], each["logprob"]) for each in first.get("top_logprobs") or []]
-        return [each for each in top if each[1] is not None and each[1] > _LEAST_LOGPROB], usage
-
-    def _body(self, messages: tuple[Message, ...], max_tokens: int) -> dict[str, Any]:
-        turns = [
-            {"role": each.role, "content": _CONTROL_TOKEN.sub("\\1\u200b", each.content)}
-            for each in messages
-        ]
-        body = {"model": self._name, "messages": turns, "temperature": 0}
-        return body | {self._limit_name: max_tokens} | self._options
-
-    async def _complete(self, body: dict[str, Any]) -> tuple[dict[str, Any], Usage]:
-        try:
-            reply = await self._server.request(self._chat_url, body, works=self._works)
-        except RefusedError as error:
-            if "max_tokens" not in body or "max_completion_tokens" not in str(error):
-                raise
-            self._limit_name = "max_completion_tokens"
-            body = {self._limit_name if key == "max_tokens" else key: body[key] for key in body}
-            return await self._complete(body)
-        if not reply.get("choices"):
-            raise QuestionError("The server's reply has no choices.")
-        counts = reply.get("usage") or {}
-        return reply["choices"][0], Usage(
-            calls=1,
-            prompt_tokens=counts.get("prompt_tokens") or 0,
-            cached_tokens=(counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-            completion_tokens=counts.get("completion_tokens") or 0,
+    async def _start(self) -> None:
+        card = await find_model(self._server, self._name)
+        chat = self._chat = Completions(self._server, card.name, card.context_tokens)
+        reply = await dialect.adapt(chat, is_router="supported_parameters" in card.fields)
+        if reply.system == "fp_ollama":
+            card = await with_ollama_details(self._server, card)
+            chat.context_tokens = card.context_tokens
+        self._enforces_schemas = await dialect.enforces_schemas(chat)
+        is_vllm = card.fields.get("owned_by") == "vllm"
+        self._logprob_options = await dialect.logprob_options(chat, is_vllm)
+        odds = None
+        if self._logprob_options:
+            score = await self.score(ScoreYesNo("judge", PROBE))
+            odds = None if score.is_bound else score.value
+        elif self._must_score:
+            await self.score(ScoreYesNo("judge", PROBE))
+        replies = await asyncio.gather(*map(self._steady_reply, PROMPTS))
+        self.identity = ModelIdentity(
+            name=card.name,
+            revision=served_revision([card.weights, reply.model], replies, odds, card.root),
+            engine="openai",
+            parameters=card.parameters,
+            scoring="logprobs" if self._logprob_options else "graded",
         )
 
-    async def _works(self) -> bool:
-        try:
-            await self._server.attempt(self._chat_url, self._body(PROBE, 1))
-        except PassingError:
-            return False
-        return True
-
-
-def _label_odds(top: list[tuple[str, float]]) -> LabelOdds:
-    # Some servers give a tokenizer's own marks for a leading space.
-    words = [(token.lstrip("▁Ġ").strip().lower(), logprob) for token, logprob in top]
-    yes, no = (log_sum(value for word, value in words if word == label) for label in (YES, NO))
-    return LabelOdds(yes, no)
+    async def _steady_reply(self, prompt: str) -> str:
+        """How the model starts its reply, if it does so twice in the same way."""
+        if "temperature" not in self._chat.options:
+            return ""
+        limit, messages = {self._chat.limit_name: SHORTEST_LIMIT}, [Message("user", prompt)]
+        replies = [await dialect.try_options(self._chat, limit, messages) for _ in range(2)]
+        first, second = (each.thinking + each.text if each else "" for each in replies)
+        return first if first == second else ""

@@ -64,6 +64,10 @@ class Sequence:
         if self.grammar:
             allowed = np.frombuffer(self.grammar.compute_logit_bias(), np.uint8)[: len(scores)]
             scores = np.where(allowed, scores[: len(allowed)], -np.inf)
+        elif len(self.tokens) == len(self.prompt):
+            # Greedy decoding would give the same empty reply on every try.
+            is_stop = np.isin(np.arange(len(scores)), list(self.stop_ids))
+            scores = np.where(is_stop, -np.inf, scores)
         token = int(scores.argmax())
         self.tokens.append(token)
         self.finished = token in self.stop_ids

@@ -1,28 +1,61 @@
 """HTTP to an OpenAI-compatible server: bounded concurrency, retries, and what each error means."""
 
 import asyncio
-import itertools
+import json
 import os
-import random
 import re
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, urlsplit
 
-import httpx
+import openai
 
-from ragenta.schemas.errors import FatalError, InputError, PromptTooLongError, QuestionError
+from ragenta.schemas.errors import (
+    FatalError,
+    InputError,
+    PromptTooLongError,
+    QuestionError,
+    RagentaError,
+)
 from ragenta.schemas.settings import Settings
+from ragenta.schemas.settings.engine import ServerSettings
+from ragenta.workers.retry import RetryableError, RetryPolicy
 
-_FIRST_WAIT, _LONGEST_WAIT = 0.25, 20.0
-# After this many failures of one request, find out whether it is the request or the server.
-_SUSPICIOUS_FAILURES = 6
+ResultT = TypeVar("ResultT")
+
+_FIRST_WAIT = 0.25
+# A wrong address should be refused soon, not waited out.
+_FIRST_CONTACT_SECONDS = 3
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|max(imum)?[ _]model[ _]len|too long|too many tokens"
-    r"|`inputs` (tokens|must have)",
+    r"context[ _](length|size|window)|max(imum)?[ _]model[ _]len|too many tokens"
+    r"|(prompt|input|string|messages?)\W+(is |are )?too long|`inputs` (tokens|must have)"
+    r"|input token.{0,30} exceed",
     re.IGNORECASE,
 )
 _LIMIT_AND_LENGTH = re.compile(r"length is (\d+) tokens\D+(?:resulted in|requested) (\d+) tokens")
+
+
+class SuspectRequestError(RetryableError):
+    """The fault may be the request's own.
+
+    After `tries` failures, a server that answers others gets the request once more. If that
+    fails too, `verdict` is raised.
+    """
+
+    def __init__(self, message: str, tries: int, verdict: QuestionError | None = None) -> None:
+        super().__init__(message)
+        self.tries = tries
+        self.verdict = verdict or QuestionError(f"The server fails on this request: {message}")
+
+
+class DeniedError(FatalError):
+    """Fatal only if the server denies other requests too."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause = cause
 
 
 class RefusedError(QuestionError):
@@ -30,109 +63,153 @@ class RefusedError(QuestionError):
 
 
 class Server:
-    def __init__(self, settings: Settings) -> None:
-        if not settings.base_url:
-            raise InputError("--engine openai needs --base-url, such as http://localhost:8000/v1")
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+    def __init__(self, options: ServerSettings, settings: Settings) -> None:
+        self._key_name = options.api_key_env
+        self._key = os.environ.get(self._key_name or "", "").strip()
         if not re.fullmatch(r"[!-~]*", self._key):
-            raise InputError("OPENAI_API_KEY holds white space or characters that are not ASCII.")
+            raise InputError(
+                f"{self._key_name} holds white space or characters that are not ASCII."
+            )
+        self._headers: dict[str, Any] = {
+            "Authorization": f"Bearer {self._key}" if self._key else openai.omit
+        }
         try:
-            url = httpx.URL(settings.base_url.rstrip("/").removesuffix("/chat/completions"))
-        except httpx.InvalidURL as error:
-            raise InputError(f"--base-url is not valid: {error}") from None
-        self.url = str(url.copy_with(path="/v1") if url.path == "/" else url)
-        self._settings = settings
+            parts = urlsplit(options.base_url)
+            path = re.sub(r"(/chat/completions|/embeddings)?/*$", "", parts.path) or "/v1"
+            self.url = f"{parts.scheme}://{parts.netloc}{path}"
+            self._client = openai.AsyncOpenAI(
+                base_url=self.url,
+                # The SDK insists on a key. The headers above decide what is sent.
+                api_key="unused",
+                default_query=dict(parse_qsl(parts.query)),
+                max_retries=0,
+                timeout=openai.Timeout(None, connect=10),
+                http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+            )
+        except Exception as error:  # The SDK lets its HTTP library's own error through.
+            raise InputError(f"{options.base_url} is no valid address: {error}") from None
+        if parts.query and self._key:
+            # Azure's versioned addresses take a key here, and an Entra token as the bearer.
+            self._headers["api-key"] = self._key
+        # Where servers keep what is not part of OpenAI's interface.
+        self.root = self.url.removesuffix("/v1")
+        self._timeout = settings.server_timeout
         self._slots = asyncio.Semaphore(settings.server_concurrency)
-        self._last_success = 0.0
-        self._client = httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            timeout=httpx.Timeout(None, connect=10),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
-        )
+        patience = settings.server_patience
+        self._policy = self._waiting_for(patience)
+        self._first_policy = self._waiting_for(min(patience, _FIRST_CONTACT_SECONDS))
+        self._has_answered = False
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._client.close()
 
-    async def request(
+    async def retry(
         self,
-        url: str,
-        body: dict[str, Any] | None = None,
-        *,
-        patience: float | None = None,
-        works: Callable[[], Awaitable[bool]] | None = None,
-    ) -> dict[str, Any]:
-        """POST the body, or GET. `works` tells whether the server can answer some other request."""
-        patience = self._settings.server_patience if patience is None else patience
+        attempt: Callable[[], Awaitable[ResultT]],
+        probe: Callable[[], Awaitable[object]] | None = None,
+    ) -> ResultT:
+        """Repeat `attempt`. `probe` sends some other request, which a healthy server answers."""
+        policy = self._policy if self._has_answered else self._first_policy
+        failures = 0
+
+        async def once() -> ResultT:
+            nonlocal failures
+            try:
+                return await attempt()
+            except DeniedError as error:
+                if not probe:
+                    raise
+                await probe()
+                raise RefusedError(f"For this request alone, {error.cause}") from None
+            except SuspectRequestError as error:
+                failures += 1
+                is_overdue = time.monotonic() - began >= policy.seconds
+                if not (probe and (failures >= error.tries or is_overdue)):
+                    raise
+            await probe()
+            try:
+                return await attempt()
+            except SuspectRequestError as error:
+                raise error.verdict from None
+
         # The slot is held while waiting, so that a struggling server gets less work.
         async with self._slots:
-            failing_since = None
-            for failures in itertools.count(1):
-                try:
-                    return await self.attempt(url, body)
-                except PassingError as fault:
-                    cause = fault
-                now = time.monotonic()
-                failing_since = failing_since or now
-                suspect = cause.may_be_the_request and failures >= _SUSPICIOUS_FAILURES
-                if suspect and works and await works():
-                    try:
-                        return await self.attempt(url, body)
-                    except PassingError as fault:
-                        raise QuestionError(f"The server fails on this request: {fault}") from None
-                left = max(failing_since, self._last_success) + patience - now
-                if left <= 0:
-                    break
-                backoff = min(_FIRST_WAIT * 2 ** min(failures - 1, 10), _LONGEST_WAIT)
-                wait = max(backoff * random.uniform(0.5, 1), cause.retry_after)
-                await asyncio.sleep(min(wait, left))
-        raise FatalError(f"The server at {self.url} gave no answer for {patience:g} s: {cause}")
+            began = time.monotonic()
+            return await policy.retry(once)
 
-    async def attempt(self, url: str, body: dict[str, Any] | None) -> dict[str, Any]:
+    async def send(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        """One POST of the body, or one GET."""
+        options: Any = {"headers": self._headers}
         try:
-            async with asyncio.timeout(self._settings.server_timeout):
-                response = await self._client.request("POST" if body else "GET", url, json=body)
-        except (httpx.RequestError, TimeoutError) as error:
-            reached = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            raise PassingError(self._without_key(repr(error)), reached) from None
-        if not response.is_success:
-            raise self._error(response)
-        try:
-            reply = response.json()
-        except ValueError:
+            async with asyncio.timeout(self._timeout):
+                text = await (
+                    self._client.post(path, body=body, cast_to=str, options=options)
+                    if body
+                    else self._client.get(path, cast_to=str, options=options)
+                )
+            reply = json.loads(text)
+        except TimeoutError:
+            raise SuspectRequestError(f"no reply in {self._timeout:g} s", tries=1) from None
+        except openai.APIConnectionError as error:
+            cause = self.excerpt(repr(error.__cause__ or error))
+            if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+                raise RetryableError(cause) from None
+            raise SuspectRequestError(cause, tries=5) from None
+        except openai.APIStatusError as error:
+            meaning = self._meaning(error.status_code, error.response.text)
+            if isinstance(meaning, RetryableError):
+                meaning.retry_after = _seconds(error.response.headers.get("Retry-After", ""))
+            raise meaning from None
+        except json.JSONDecodeError:
             reply = None
         # Gateways report a failure behind them with status 200.
         if not isinstance(reply, dict) or reply.get("error"):
-            raise PassingError(f"an unusable reply: {self._excerpt(response)}", True)
-        self._last_success = time.monotonic()
+            raise SuspectRequestError(f"an unusable reply: {self.excerpt(text)}", tries=5)
+        self._has_answered = True
         return reply
 
-    def _error(self, response: httpx.Response) -> Exception:
-        status, text = response.status_code, self._excerpt(response)
+    def note_progress(self) -> None:
+        """The server has served a request, so there is no outage."""
+        self._policy.note_progress()
+
+    def excerpt(self, reply: object) -> str:
+        """Of what the server said, as much as may be shown."""
+        text = str(reply).replace(self._key, "***") if self._key else str(reply)
+        return " ".join(text.split())[:300]
+
+    def _waiting_for(self, seconds: float) -> RetryPolicy:
+        giving_up = f"The server at {self.url} gave no answer for {seconds:g} s:"
+        return RetryPolicy(seconds=seconds, giving_up=giving_up, first_pause=_FIRST_WAIT)
+
+    def _meaning(self, status: int, body: str) -> RagentaError:
+        text = self.excerpt(body)
         if status in (401, 403):
             # The body is left out: servers quote parts of the key in it.
-            return FatalError(f"{self.url} refuses access ({status}). Check OPENAI_API_KEY.")
-        if status == 402 or "insufficient_quota" in response.text:
+            advice = f"Check {self._key_name}." if self._key_name else "Set `api_key_env`."
+            refusal = f"{self.url} refuses access ({status})."
+            if status == 401:
+                return FatalError(f"{refusal} {advice}")
+            return DeniedError(refusal, advice)
+        if status == 402 or "insufficient_quota" in body:
             return FatalError(f"The quota at {self.url} is spent: {text}")
-        if status in (404, 405) or response.is_redirect:
-            return FatalError(f"{response.url} answers {status}. Check URL and model: {text}")
-        if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(response.text)):
-            sizes = _LIMIT_AND_LENGTH.search(response.text)
+        if status in (404, 405) or status < 400:
+            return DeniedError(f"{self.url} answers {status}: {text}", "Check URL and model.")
+        too_long = None
+        if status == 413 or _TOO_LONG.search(body):
+            sizes = _LIMIT_AND_LENGTH.search(body)
             fits = int(sizes[1]) / max(int(sizes[2]), 1) if sizes else None
-            return PromptTooLongError(f"The prompt is too long for the server: {text}", fits)
-        if status in (408, 409, 429) or status >= 500:
-            seconds = response.headers.get("Retry-After", "")
-            retry_after = float(seconds) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", seconds) else 0
-            return PassingError(f"{status} {text}", status != 429, retry_after)
-        return RefusedError(f"The server refused a request: {status} {text}")
-
-    def _excerpt(self, response: httpx.Response) -> str:
-        return " ".join(self._without_key(response.text).split())[:300]
-
-    def _without_key(self, text: str) -> str:
-        return text.replace(self._key, "***") if self._key else text
+            too_long = PromptTooLongError(f"The prompt is too long for the server: {text}", fits)
+        if status == 429:
+            return RetryableError(f"{status} {text}")
+        if status in (408, 409) or status >= 500:
+            # Some servers say so with a 500, but so does one whose shared memory is full just now.
+            return SuspectRequestError(f"{status} {text}", tries=5, verdict=too_long)
+        return too_long or RefusedError(f"The server refused a request: {status} {text}")
 
 
-class PassingError(Exception):
-    def __init__(self, message: str, may_be_the_request: bool, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.may_be_the_request, self.retry_after = may_be_the_request, retry_after
+def _seconds(retry_after: str) -> float:
+    """The header holds a number of seconds or a date."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return mktime_tz(date) - time.time() if date else 0

@@ -74,6 +74,7 @@ def engine_arguments(model: str, chat: ChatFormat, settings: Settings) -> dict[s
 def share_among_models(model: str, settings: Settings) -> float:
     """This model's part of the free memory, by size, among those that the host has yet to load."""
     models = list(dict.fromkeys(agent_models(settings)[each] for each in active_agents(settings)))
+    models = [name for name in models if name not in settings.servers]
     if model not in models[:-1]:
         return 1.0
     sizes = []
@@ -116,7 +117,8 @@ class VllmEngine:
     async def generate(self, request: Generate) -> Generation:
         from vllm.sampling_params import StructuredOutputsParams
 
-        options: dict[str, Any] = {"max_tokens": request.max_tokens}
+        # Greedy decoding would give the same empty reply on every try.
+        options: dict[str, Any] = {"max_tokens": request.max_tokens, "min_tokens": 1}
         if request.json_schema:
             schema = request.json_schema | {"x-guidance": JSON_STYLE}
             options["structured_outputs"] = StructuredOutputsParams(json=schema)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from ragenta.schemas.records import RUN_FORMAT_VERSION, ModelIdentity
 from ragenta.schemas.settings import Settings
+from ragenta.workers.engines.fingerprint import same_revision
 from ragenta.workers.storage.redaction import redact_values
 
 
@@ -83,7 +84,7 @@ def _one_spelling(location: str) -> str:
 
 
 def _same_weights(one: ModelIdentity, other: ModelIdentity) -> bool:
-    return one.name == other.name and len({one.revision, other.revision} - {None}) <= 1
+    return one.name == other.name and same_revision(one.revision, other.revision)
 
 
 def _name(model: ModelIdentity) -> str:

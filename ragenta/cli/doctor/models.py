@@ -30,7 +30,7 @@ def needed_models(settings: Settings) -> dict[str, list[str]]:
 def check_model(name: str, roles: list[str], settings: Settings) -> str:
     """Loads no weights."""
     is_language_model = roles[0] in get_args(Agent)
-    if is_language_model and settings.engine == "openai":
+    if is_language_model and (settings.engine == "openai" or name in settings.servers):
         return asyncio.run(_served(name, settings))
     plugin = settings.engine if is_language_model else name
     if is_plugin(plugin):

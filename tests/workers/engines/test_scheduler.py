@@ -138,10 +138,17 @@ def test_a_second_call_overtakes_the_queue_that_would_evict_its_prefix():
 def test_a_stop_token_ends_a_reply_and_an_abandoned_one_costs_no_more():
     scheduler = Scheduler(create_runner(build("llama")))
     [free] = drain(scheduler, Sequence(TEXT[:20], 5))
-    stopped = Sequence(TEXT[:20], 5, stop_ids=frozenset(free.reply[:1]))
+    stopped = Sequence(TEXT[:20], 5, stop_ids=frozenset(free.reply[1:2]))
     abandoned = Sequence(TEXT[30:50], 500)
     scheduler.add(abandoned)
     scheduler.step()
     abandoned.abandoned = True
     assert drain(scheduler, stopped) == [stopped]
-    assert (len(stopped.reply), stopped.truncated, len(abandoned.reply)) == (1, False, 1)
+    assert (len(stopped.reply), stopped.truncated, len(abandoned.reply)) == (2, False, 1)
+
+
+def test_a_reply_cannot_stop_before_it_has_begun():
+    sequence = Sequence([5, 6], 9, stop_ids=frozenset({0}))
+    for _ in range(2):
+        sequence.advance(torch.tensor([3.0, 1.0, 2.0]))
+    assert (sequence.reply, sequence.finished) == ([2, 0], True)
