@@ -3,8 +3,9 @@
 FROM python:3.12-slim-bookworm
 
 # Triton compiles vLLM's kernel launchers when the engine starts. KubeRay's probes may use wget.
+# Tesseract reads scanned documents.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends gcc libc6-dev tini wget \
+    && apt-get install --yes --no-install-recommends gcc libc6-dev tesseract-ocr tini wget \
     && rm -rf /var/lib/apt/lists/* \
     && pip install --no-cache-dir uv==0.14.0
 

@@ -19,3 +19,11 @@ MAX_UNPACKED_RATIO = 500
 FREE_PARQUET_BYTES = 250_000_000
 # Unlike the other kinds of file, a workbook's text is held in memory all at once.
 MAX_WORKBOOK_BYTES = 250_000_000
+
+MAX_DOCUMENT_BYTES = 256 * 2**20
+# Markup that is parsed whole, such as a Word file's XML: this much, and the file's size beyond it.
+FREE_MARKUP_BYTES = 12_000_000
+# Text that is parsed as a stream, such as an e-book's: as much again, and this many times the file.
+MAX_STREAMED_RATIO = 15
+# Cells that a table does not hold, but that its merged cells and short rows call for.
+MAX_TABLE_PADDING = 10_000_000

@@ -1,31 +1,33 @@
-"""Cuts documents at sentences into chunks that the embedder reads in full."""
+"""Cuts documents along their structure into chunks that the embedder reads in full."""
 
-import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby
+from typing import NamedTuple
 
-from ragenta.tasks.text.sentences import sentence_spans
-from ragenta.workers.io.corpus.formats import Document, UnreadableError, read_document
+from ragenta.tasks.indexing.splitting import CountTokens, measure, pack, split_text
+from ragenta.tasks.indexing.table_chunks import split_table
 from ragenta.workers.io.corpus.sources import Source, encodable
+from ragenta.workers.io.documents import read_document
+from ragenta.workers.io.documents.blocks import Document, Heading, Table, Text, UnreadableError
 
-CountTokens = Callable[[Sequence[str]], list[int]]
-_Span = tuple[int, int]
-# A title goes in front of each of its document's chunks.
-_MAX_TITLE_CHARACTERS = 400
-# Tokenizers count a run of any length without spaces as one unknown token.
-_MAX_CHARACTERS_A_TOKEN = 12
-# The time to find sentences grows with the square of a paragraph's length.
-_MAX_PARAGRAPH_CHARACTERS = 50_000
+# A title and a section go in front of each chunk.
+_MAX_TITLE_CHARACTERS = _MAX_SECTION_CHARACTERS = 400
+
+
+class Chunk(NamedTuple):
+    page: int | None
+    text: str
+    section: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Cut:
-    """A document in chunks, each with its page."""
+    """A document in chunks."""
 
     title: str = ""
-    chunks: list[tuple[int | None, str]] = field(default_factory=list)
+    chunks: list[Chunk] = field(default_factory=list)
     # Why the document, or a part of it, was left out.
     problem: str | None = None
     # The fault may be the machine's, so the next update tries again.
@@ -35,83 +37,103 @@ class Cut:
 @dataclass(frozen=True)
 class Chunker:
     count_tokens: CountTokens
-    # What the embedder reads of title and text together.
+    # What the embedder reads of title, section and text together.
     max_tokens: int
     # A lower limit for the text alone.
     chunk_tokens: int | None = None
 
     def cut(self, source: Source) -> Cut:
         if isinstance(source.content, str):
-            document = Document(source.title, [(source.page, source.content)])
+            document = Document([Text(source.content, page=source.page)], source.title)
         else:
             try:
                 document = read_document(source.doc_id, source.content)
             except UnreadableError as error:
-                return Cut(problem=str(error))
+                return Cut(problem=encodable(str(error)))
         title = encodable(" ".join(document.title.split())[:_MAX_TITLE_CHARACTERS])
-        room = max(self.max_tokens - self.count_tokens([title])[0], self.max_tokens // 2)
-        budget = min(room, self.chunk_tokens or room)
-        chunks = [
-            (page, chunk)
-            for page, text in document.pages
-            for chunk in split_text(encodable(text), budget, self.count_tokens)
-        ]
+        chunks: list[Chunk] = []
+        for section, blocks in _sections(document):
+            heads = sum(self.count_tokens([title, section] if section else [title]))
+            room = max(self.max_tokens - heads, self.max_tokens // 2)
+            budget = min(room, self.chunk_tokens or room)
+            chunks += (Chunk(*each, section) for each in self._cut_section(blocks, budget))
         return Cut(title, chunks, document.omission)
 
+    def _cut_section(
+        self, blocks: list[Text | Table], budget: int
+    ) -> Iterator[tuple[int | None, str]]:
+        """Neighbouring blocks of one page share a chunk. A block is cut only if it must be."""
+        for page, group in groupby(self._pieces(blocks, budget), lambda piece: piece[0].page):
+            kinds, texts = zip(*((_kind(block), text) for block, text in group), strict=True)
+            if len(texts) == 1:
+                yield page, texts[0]
+                continue
+            # Some tokenizers count the break between two blocks.
+            sizes = [size + 1 for size in measure(texts, budget, self.count_tokens)]
+            for run in pack(sizes, budget + 1):
+                yield page, _joined(texts[run], kinds[run])
 
-def split_text(text: str, budget: int, count_tokens: CountTokens) -> list[str]:
-    """Slices of the text, of at most `budget` tokens each and of about equal length."""
-    text = text.strip()
-
-    def fitting(spans: list[_Span]) -> Iterator[tuple[int, int, int]]:
-        """Each span with its size, after halving those that are too long."""
-        longest = budget * _MAX_CHARACTERS_A_TOKEN
-        sizes = count_tokens([text[a:b] if b - a <= longest else "" for a, b in spans])
-        for (start, end), size in zip(spans, sizes, strict=True):
-            if end - start == 1 or (size <= budget and end - start <= longest):
-                yield start, end, max(size, math.ceil((end - start) / _MAX_CHARACTERS_A_TOKEN))
+    def _pieces(
+        self, blocks: list[Text | Table], budget: int
+    ) -> Iterator[tuple[Text | Table, str]]:
+        before = None
+        for block in blocks:
+            if isinstance(block, Table):
+                texts = split_table(block, budget, self.count_tokens, before)
+            elif block.kind == "code":
+                texts = self._split_code(encodable(block.text), budget)
             else:
-                middle = _break_near_middle(text, start, end)
-                yield from fitting([(start, middle), (middle, end)])
+                texts = split_text(encodable(block.text), budget, self.count_tokens)
+                if block.kind == "item" and texts:
+                    texts[0] = " " * (len(block.text) - len(block.text.lstrip())) + texts[0]
+            before = block if isinstance(block, Table) else None
+            yield from ((block, text) for text in texts)
 
-    if len(text) <= budget * _MAX_CHARACTERS_A_TOKEN and count_tokens([text])[0] <= budget:
-        return [text] if text else []
-    packed = list(_pack(list(fitting(_sentences(text))), budget))
-    # Some tokenizers count a text as longer than the sum of its sentences.
-    chunks = (text[start:end].strip() for start, end, _ in fitting(packed))
-    return [chunk for chunk in chunks if chunk]
-
-
-def _sentences(text: str) -> list[_Span]:
-    def breaks(start: int, end: int) -> list[int]:
-        if end - start <= _MAX_PARAGRAPH_CHARACTERS:
-            return []
-        middle = _break_near_middle(text, start, end)
-        return [*breaks(start, middle), middle, *breaks(middle, end)]
-
-    paragraphs = pairwise([0, *(gap.end() for gap in re.finditer(r"\n\r*\n", text)), len(text)])
-    windows = pairwise([0, *(place for each in paragraphs for place in breaks(*each)), len(text)])
-    return [(at + a, at + b) for at, end in windows for a, b in sentence_spans(text[at:end])]
+    def _split_code(self, code: str, budget: int) -> list[str]:
+        """Code that is too long for a chunk is cut between its lines."""
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code)[:1000])])
+        room = max(budget - self.count_tokens([f"{fence}\n{fence}"])[0], 1)
+        if measure([code], room, self.count_tokens)[0] <= room:
+            return [f"{fence}\n{code}\n{fence}"]
+        lines = code.split("\n")
+        sizes = [size + 1 for size in measure(lines, room, self.count_tokens)]
+        parts = []
+        for run in pack(sizes, room):
+            part = "\n".join(lines[run])
+            parts += split_text(part, room, self.count_tokens) if sum(sizes[run]) > room else [part]
+        return [f"{fence}\n{part}\n{fence}" for part in parts if part.strip()]
 
 
-def _pack(sentences: list[tuple[int, int, int]], budget: int) -> Iterator[_Span]:
-    """Aims at equal shares of what is left, so that no document ends in a scrap."""
-    left = sum(size for _, _, size in sentences)
-    first = 0
-    while first < len(sentences):
-        share = left / math.ceil(left / budget)
-        after, used = first + 1, sentences[first][2]
-        while after < len(sentences) and used < share and used + sentences[after][2] <= budget:
-            after, used = after + 1, used + sentences[after][2]
-        yield sentences[first][0], sentences[after - 1][1]
-        first, left = after, left - used
+def _kind(block: Text | Table) -> str:
+    return block.kind if isinstance(block, Text) else "table"
 
 
-def _break_near_middle(text: str, start: int, end: int) -> int:
-    middle, reach = (start + end) // 2, (end - start) // 4
-    for separator in ("\n", ". ", "; ", ", ", " "):
-        before = text.rfind(separator, middle - reach, middle)
-        after = text.find(separator, middle, middle + reach)
-        if found := [place for place in (before, after) if place >= 0]:
-            return min(found, key=lambda place: abs(place - middle)) + len(separator)
-    return middle
+def _joined(texts: Sequence[str], kinds: Sequence[str]) -> str:
+    parts = [texts[0]]
+    for text, kind, before in zip(texts[1:], kinds[1:], kinds, strict=False):
+        parts += ["\n" if kind == before == "item" else "\n\n", text]
+    return "".join(parts).lstrip()
+
+
+def _sections(document: Document) -> Iterator[tuple[str, list[Text | Table]]]:
+    """The blocks under each heading, with the headings above them but for the title."""
+    named: list[tuple[str, Text | Table]] = []
+    path: list[Heading] = []
+    section = ""
+    blocks = [each for each in document.blocks if not isinstance(each, Text) or each.text.strip()]
+    for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+        if isinstance(block, Heading):
+            path = [heading for heading in path if heading.level < block.level]
+            # A heading with nothing under it is text, or it would be lost.
+            is_empty = not following or (
+                isinstance(following, Heading) and following.level <= block.level
+            )
+            path += [] if is_empty else [block]
+            names = (heading.text for heading in path if heading.text not in ("", document.title))
+            section = encodable(" > ".join(names)[-_MAX_SECTION_CHARACTERS:])
+            if not is_empty or (block.text == document.title and len(blocks) > 1 and following):
+                continue
+            block = Text(block.text, page=block.page)
+        named.append((section, block))
+    for section, group in groupby(named, lambda pair: pair[0]):
+        yield section, [block for _, block in group]

@@ -196,9 +196,11 @@ class Update:
                 self._to_retry.append(each.source.key)
             self._unreadable += not cut.chunks
             self._report.updated += bool(cut.chunks)
-            for order, (page, text) in enumerate(cut.chunks):
+            for order, (page, text, section) in enumerate(cut.chunks):
                 record = RecordId(self._owner, each.version, order, len(cut.chunks))
-                passages.append(Passage(str(record), each.source.doc_id, text, cut.title, page))
+                passages.append(
+                    Passage(str(record), each.source.doc_id, text, cut.title, page, section)
+                )
 
         held = set().union(*(each.held for each in batch))
         ids = {passage.id for passage in passages}

@@ -53,7 +53,7 @@ def test_answers_cite_file_and_page_and_follow_edits(folder, tmp_path, shared_se
         return run.manifest.index, [json.loads(line) for line in lines]
 
     output = index()
-    assert "Documents: 3, of which 3 new" in output and "scan.pdf: it has no text layer" in output
+    assert "Documents: 3, of which 3 new" in output and "scan.pdf: page 1 is a picture" in output
     state, answers = answer("first")
     assert state in output
     for each, (name, page) in zip(answers, QUESTIONS.values(), strict=True):

@@ -1,6 +1,35 @@
-"""Makes PDF and Word files."""
+"""Makes PDF and Word files, and reads files into chunks."""
 
 import io
+import re
+
+from ragenta.tasks.indexing.chunking import Chunker
+from ragenta.workers.io.corpus.finding import Corpus
+from ragenta.workers.io.corpus.sources import Source
+
+
+def count_tokens(texts):
+    """Words and signs, which is close to what a real tokenizer counts."""
+    return [len(re.findall(r"\w+|\S", text)) for text in texts]
+
+
+def cut(name, data, budget=500):
+    content = data.encode() if isinstance(data, str) else data
+    return Chunker(count_tokens, budget).cut(Source(name, name, content))
+
+
+def text_of(name, data):
+    """All that is indexed of a file that can be read whole."""
+    result = cut(name, data)
+    assert result.problem is None
+    return "\n\n".join(chunk.text for chunk in result.chunks)
+
+
+def chunks_in(path):
+    """Each chunk of a corpus, after its document's id and title."""
+    for source in Corpus(str(path)).sources():
+        result = Chunker(count_tokens, 500).cut(source)
+        yield from ((source.doc_id, result.title, chunk) for chunk in result.chunks)
 
 
 def pdf(*pages, title=None, password=None):

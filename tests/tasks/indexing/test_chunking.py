@@ -3,7 +3,8 @@ import time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragenta.tasks.indexing.chunking import Chunker, split_text
+from ragenta.tasks.indexing.chunking import Chunker
+from ragenta.tasks.indexing.splitting import split_text
 from ragenta.workers.io.corpus.sources import Source
 
 
@@ -41,7 +42,7 @@ def test_chunks_end_at_sentences_and_are_of_like_length():
 
 def test_the_title_leaves_less_room():
     source = Source("a", "a", "One two three. " * 10, title="A title of five words")
-    assert words(text for _, text in Chunker(words, 32).cut(source).chunks) == [15, 15]
+    assert words(chunk.text for chunk in Chunker(words, 32).cut(source).chunks) == [15, 15]
 
 
 def test_a_book_and_an_endless_word_take_little_time():

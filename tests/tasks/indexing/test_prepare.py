@@ -13,7 +13,7 @@ import pytest
 
 from ragenta.schemas.errors import FatalError, InputError
 from ragenta.tasks.indexing import prepare_index
-from ragenta.tasks.indexing.chunking import Cut
+from ragenta.tasks.indexing.chunking import Chunk, Cut
 from ragenta.tasks.indexing.removal import remove_corpus
 from ragenta.tasks.indexing.update import Update
 from ragenta.tasks.retrieval import HybridRetriever, check_source
@@ -183,7 +183,9 @@ def test_searching_never_writes_a_corpus_into_a_named_index(library):
 def test_a_document_whose_reader_crashed_is_tried_again(library):
     async def cut(sources):
         crashed = Cut(problem="its reader crashed", may_pass=True)
-        return [crashed if each.key == "bees" else Cut("", [(None, "So.")]) for each in sources]
+        return [
+            crashed if each.key == "bees" else Cut("", [Chunk(None, "So.")]) for each in sources
+        ]
 
     settings = library.settings(corpus=str(library.corpus))
     first = asyncio.run(Update(settings, library.models, open_backends(settings), cut=cut).run())

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -12,7 +12,14 @@ from botocore.exceptions import BotoCoreError
 from fsspec.utils import glob_translate
 
 from ragenta.schemas.errors import InputError
-from ragenta.workers.io.corpus.sources import KINDS_READ, CorpusFile, Source, encodable, sources_in
+from ragenta.workers.io.corpus.sources import (
+    KINDS_READ,
+    CorpusFile,
+    Source,
+    TakenIds,
+    encodable,
+    sources_in,
+)
 from ragenta.workers.io.filesystem import open_filesystem
 from ragenta.workers.io.inputs import is_table_file
 from ragenta.workers.search.backend import digest
@@ -80,14 +87,15 @@ class Corpus:
 
     def sources(self, wanted: Callable[[str], object] | None = None) -> Iterator[Source]:
         """`wanted` is asked about each key, before a file is read."""
-        for name, path, size, _ in self._listing:
-            if reason := path != self._root and self._why_no_document(name, path):
-                self.skipped[encodable(name)] = reason
-            else:
-                location = f"s3://{path}" if self._remote else path
-                read = partial(self._read, path)
-                file = CorpusFile(name, location, size, path != self._root, read)
-                yield from sources_in(file, self.skipped, wanted or (lambda key: True))
+        with closing(TakenIds(encodable(entry.name) for entry in self._listing)) as taken:
+            for name, path, size, _ in self._listing:
+                if reason := path != self._root and self._why_no_document(name, path):
+                    self.skipped[encodable(name)] = reason
+                else:
+                    location = f"s3://{path}" if self._remote else path
+                    read = partial(self._read, path)
+                    file = CorpusFile(name, location, size, path != self._root, read)
+                    yield from sources_in(file, self.skipped, wanted or (lambda key: True), taken)
 
     @cached_property
     def asked(self) -> set[str]:

@@ -1,12 +1,19 @@
 """Turns a file of a corpus into its documents: the file itself, or each of its rows."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import io
+import re
+import sqlite3
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-from ragenta.schemas.errors import InputError
-from ragenta.workers.io.corpus.formats import MAX_DOCUMENT_BYTES, READERS
+from ragenta.schemas.limits import MAX_DOCUMENT_BYTES
+from ragenta.workers.io.documents import READERS
+from ragenta.workers.io.documents.tables import is_figure
 from ragenta.workers.io.inputs import find_field, is_table_file, read_rows
 from ragenta.workers.io.inputs.fields import (
     DOCUMENT_IDS,
@@ -18,15 +25,18 @@ from ragenta.workers.io.inputs.fields import (
     field_value,
     is_blank,
 )
-from ragenta.workers.io.inputs.rows import refusal
+from ragenta.workers.io.inputs.rows import MalformedFileError, refusal
 
 # Raise it when the same file would give other passages. Every index then reads its documents again.
-READER_VERSION = 1
+READER_VERSION = 2
 KINDS_READ = (
-    "JSONL, Parquet and CSV with a `text` field, and text, Markdown, HTML, PDF and Word files"
+    "text, Markdown, HTML, PDF, office files, e-books, e-mail, and JSONL and Parquet with a "
+    "`text` field"
 )
 
 _TEXTS = (*PASSAGE_TEXTS, "body")
+# Tables that people make, whose every column may matter.
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm")
 _ASKING = ("?", "\uff1f")
 
 
@@ -61,48 +71,109 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+class TakenIds:
+    """The ids of a folder's documents so far. They are kept on disk, as they may be millions."""
+
+    def __init__(self, file_names: Iterable[str]) -> None:
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, file TEXT) WITHOUT ROWID")
+        self._db.executemany("INSERT OR IGNORE INTO ids VALUES (?1, ?1)", zip(file_names))
+
+    def close(self) -> None:
+        self._db.close()
+
+    def unique(self, row: Source, file: str, line: int) -> Source:
+        """The row, with its file's name in front of an id that another file has used."""
+        if self._db.execute("INSERT OR IGNORE INTO ids VALUES (?, ?)", (row.key, file)).rowcount:
+            return row
+        (first,) = self._db.execute("SELECT file FROM ids WHERE id = ?", (row.key,)).fetchone()
+        if first == file:  # One more piece of the same document.
+            return replace(row, key=f"{file}, line {line}")
+        renamed = replace(row, key=f"{file}:{row.key}", doc_id=f"{file}:{row.doc_id}")
+        return self.unique(renamed, file, line)
+
+
 def sources_in(
-    file: CorpusFile, skipped: dict[str, str], wanted: Callable[[str], object]
+    file: CorpusFile, skipped: dict[str, str], wanted: Callable[[str], object], taken: TakenIds
 ) -> Iterator[Source]:
     """The file's documents whose keys are `wanted`. What is left out goes in `skipped`."""
-    if PurePosixPath(file.name).suffix.lower() in READERS:
+    suffix = PurePosixPath(file.name).suffix.lower()
+    head = _first_rows(file) if suffix in _SHEETS or suffix not in READERS else []
+    if file.in_folder and head and _is_question(head[0][1]) and "faq" not in file.name.lower():
+        skipped[file.name] = "its first row is a question with its answer"
+    elif suffix in READERS and not _holds_documents(file, head):
         if file.size > MAX_DOCUMENT_BYTES:
             skipped[file.name] = f"larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB"
         elif wanted(file.name):
             yield Source(file.name, file.name, file.read(), place=file.name)
     elif not file.in_folder or is_table_file(file.name):
-        yield from (row for row in _table(file, skipped) if wanted(row.key))
+        yield from (row for row in _rows(file, skipped, taken) if wanted(row.key))
     else:
         skipped[file.name] = "not a kind of file that is read"
 
 
-def _table(file: CorpusFile, skipped: dict[str, str]) -> Iterator[Source]:
+def _first_rows(file: CorpusFile) -> list[tuple[int, Row]]:
+    head: list[tuple[int, Row]] = []
+    if is_table_file(file.name):
+        with suppress(MalformedFileError):  # Its reader will say what is wrong.
+            head.extend(islice(read_rows(file.location), 10))
+    return head
+
+
+def _is_question(row: Row) -> bool:
+    with suppress(RowError):
+        asking = str(field_value(row, "question", *_TEXTS)).rstrip().endswith(_ASKING)
+        return asking and find_field(row, "answer", "answers", "answerkey") is not None
+    return False
+
+
+def _holds_documents(file: CorpusFile, head: list[tuple[int, Row]]) -> bool:
+    """Whether a sheet is a corpus with a document in each row, and not a table to read as one."""
+    if not head:
+        return False
+    line, first = head[0]
+    try:
+        field, row_id = find_field(first, *_TEXTS), field_value(first, *PASSAGE_IDS, *DOCUMENT_IDS)
+        others = _other_columns(first)
+    except RowError:
+        return False
+    if field is None or sum(is_figure(str(row.get(field))) for _, row in head) * 2 > len(head):
+        return False
+    if line == 1 and not re.search(r"\d", str(row_id)):  # No id, but a header that is not known.
+        return False
+    if file.name.lower().endswith((".xlsx", ".xlsm")):
+        parts = zipfile.ZipFile(io.BytesIO(file.read())).namelist()
+        if sum(bool(re.fullmatch(r"xl/worksheets/[^/]+", part)) for part in parts) > 1:
+            return False
+    return row_id is not None or not others or field.lower() not in ("content", "body")
+
+
+def _other_columns(row: Row) -> list[str]:
+    known = (_TEXTS, PASSAGE_IDS, DOCUMENT_IDS, ("title",), ("page",))
+    used = {find_field(row, *names) for names in known}
+    return [name for name in row if name not in used]
+
+
+def _rows(file: CorpusFile, skipped: dict[str, str], taken: TakenIds) -> Iterator[Source]:
     name, location = file.name, file.location
     started, blank_lines = False, []
     try:
         for line, row in read_rows(location):
             source = _row(row, name, line, location, first=not started)
-            if file.in_folder and not started and source and _is_question(row):
-                skipped[name] = "its first row is a question with its answer"
-                return
             started = True
-            if source:
-                yield source
-            else:
+            if not source:
                 blank_lines.append(line)
-    except InputError as error:
-        # A folder holds all sorts of tables. One that begins as a corpus has to be sound.
-        if started or not file.in_folder:
+            else:
+                yield taken.unique(source, name, line) if file.in_folder else source
+    except MalformedFileError as error:
+        if not file.in_folder:
             raise
-        skipped[name] = str(error).removeprefix(location).lstrip(",: ").rstrip(".")
-    if blank_lines:
-        shown = ", ".join(map(str, blank_lines[:10])) + ", …" * (len(blank_lines) > 10)
-        skipped[name] = f"{len(blank_lines):,} of its rows have no text (line {shown})"
-
-
-def _is_question(row: Row) -> bool:
-    asking = str(field_value(row, *_TEXTS)).rstrip().endswith(_ASKING)
-    return asking and find_field(row, "answer", "answers", "answerkey") is not None
+        reason = str(error).removeprefix(location).lstrip(",: ").rstrip(".")
+        skipped[name] = reason + "; only the rows before it are indexed" * started
+    else:
+        if blank_lines:
+            shown = ", ".join(map(str, blank_lines[:10])) + ", …" * (len(blank_lines) > 10)
+            skipped[name] = f"{len(blank_lines):,} of its rows have no text (line {shown})"
 
 
 def _row(row: Row, name: str, line: int, location: str, first: bool) -> Source | None:
@@ -114,12 +185,15 @@ def _row(row: Row, name: str, line: int, location: str, first: bool) -> Source |
         if isinstance(text, list | dict):
             raise RowError(f"`{field}` must be text.")
         ids = [as_id(field_value(row, *names)) for names in (PASSAGE_IDS, DOCUMENT_IDS)]
+        others = _other_columns(row) if name.lower().endswith(_SHEETS) else []
     except RowError as error:
         raise refusal(location, line, error) from None
     title = field_value(row, "title")
     title = "" if is_blank(title) else str(title)
     if is_blank(text):
         title, text = "", title
+    if details := [f"{column}: {row[column]}" for column in others if not is_blank(row[column])]:
+        text = "\n".join([f"{text}\n", *details]).strip()
     given = [str(each) for each in ids if each is not None] or [f"{name}:{line}"]
     page = str(field_value(row, "page")).removesuffix(".0")
     number = int(page) if page.isdecimal() and len(page) < 9 else None

@@ -1,0 +1,53 @@
+"""Reads a CSV or TSV file as a table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from ragenta.schemas.limits import MAX_LINE_CHARACTERS
+from ragenta.workers.io.documents.blocks import Document
+from ragenta.workers.io.documents.plain import text_of
+from ragenta.workers.io.documents.tables import Grid, sheet_tables
+
+_SEPARATORS = "\t;|,"
+_LINES_NAMED = 10
+
+
+def read_delimited(data: bytes) -> Document:
+    """A row with more cells than the header is left out, since its values would be misplaced."""
+    # Excel may name the separator on a line of its own.
+    text = re.sub(r"\Asep=.\n", "\n", text_of(data))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    shapes = {separator: _shape(text[:100_000], separator) for separator in _SEPARATORS}
+    separator = max(shapes, key=lambda separator: shapes[separator][0])
+    width = shapes[separator][1]
+    grid, misfits = Grid(), []
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        if width == 1:
+            cells = [separator.join(cells)]
+        if any(map(str.strip, cells[width:])):
+            misfits.append(str(reader.line_num))
+            continue
+        grid.add_row()
+        for cell in cells[:width]:
+            grid.add(" ".join(cell.split()))
+    lines = ", ".join(misfits[:_LINES_NAMED]) + ", …" * (len(misfits) > _LINES_NAMED)
+    omission = f"line {lines} has more cells than the header; the rest is indexed"
+    return Document(list(sheet_tables(grid.finish())), omission=omission if misfits else None)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(".*\n|.+", text))
+
+
+def _shape(head: str, separator: str) -> tuple[int, int]:
+    """How many of the first rows this separator cuts alike, and the header's width."""
+    rows = islice(csv.reader(_lines(head), delimiter=separator, skipinitialspace=True), 50)
+    widths = [len(row) for row in rows if len(row) > 1]
+    if not widths:
+        return 0, 1
+    usual, count = Counter(widths).most_common(1)[0]
+    return count, max(usual, widths[0])

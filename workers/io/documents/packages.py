@@ -1,0 +1,44 @@
+"""Opens the zip archives that office files and e-books are."""
+
+import io
+import zipfile
+
+from lxml import etree
+
+from ragenta.schemas.limits import FREE_MARKUP_BYTES
+from ragenta.workers.io.documents.blocks import UnreadableError
+
+_MARKUP = (".xml", ".rels", ".vml", ".bin", ".opf", ".html", ".xhtml", ".htm", ".css", "mimetype")
+
+
+def check_unpacked(size: int, packed: int, ratio: int = 1) -> None:
+    """Refuses a file of `packed` bytes that unpacks to `size`, if that is too much."""
+    limit = FREE_MARKUP_BYTES + ratio * packed
+    if size > limit:
+        raise UnreadableError(f"it unpacks to over {limit // 10**6} MB: split it")
+
+
+def unpack(data: bytes) -> dict[str, bytes]:
+    """The parts that may hold text, by name. Pictures, fonts and media stay packed."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = [part for part in archive.infolist() if part.filename.lower().endswith(_MARKUP)]
+        check_unpacked(sum(part.file_size for part in parts), len(data))
+        # With a size given, a part whose stated size is false is not unpacked beyond it.
+        return {part.filename: archive.open(part).read(part.file_size) for part in parts}
+
+
+def pack(parts: dict[str, bytes]) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def parse_xml(content: bytes) -> etree._Element:
+    return etree.fromstring(content, etree.XMLParser(resolve_entities=False, recover=True))
+
+
+def title_in(content: bytes | None) -> str:
+    """The title in a part with Dublin Core properties."""
+    return (parse_xml(content).findtext(".//{*}title") or "") if content else ""

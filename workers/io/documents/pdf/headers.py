@@ -1,0 +1,125 @@
+"""Puts the header of a table with no borders over the columns that it names."""
+
+from itertools import combinations_with_replacement
+
+from ragenta.workers.io.documents.pdf.page import (
+    Line,
+    Piece,
+    Rule,
+    Span,
+    has_figures,
+    nearest,
+    overlap,
+)
+
+_MOST_LINES = 10
+
+
+def count_header_lines(lines: list[Line]) -> int:
+    """The lines above the first figures, but for labels of the rows. None in a table of words."""
+    first = next((n for n, line in enumerate(lines[:_MOST_LINES]) if has_figures(line)), 0)
+    left = min(line[0].left for line in lines)
+    values = min((line[1].left for line in lines if has_figures(line)), default=0)
+    count, has_corner, is_bold = 0, False, False
+    for position, line in enumerate(lines[:first]):
+        is_labelled = line[0].left < left + 4 * line[0].size
+        if len(line) == 1 and (is_labelled or line[0].right < values - 6 * line[0].size):
+            continue
+        # A second label with text beside it is a row, unless the header's type goes on.
+        if (has_corner and is_labelled and not (is_bold and line[-1].bold)) or (
+            has_corner and is_bold and not line[-1].bold and line[-1].text[0] != "("
+        ):
+            break
+        count, has_corner, is_bold = position + 1, has_corner or is_labelled, line[-1].bold
+    return count
+
+
+def header_rows(lines: list[Line], columns: list[Span], rules: list[Rule]) -> list[list[str]]:
+    """A row for each line, with a piece's text in every column under it.
+
+    A column that is empty but for its header is added to `columns`.
+    """
+    fullest = max(lines, key=len, default=[])
+    has_corner = bool(fullest) and overlap(fullest[0], columns[0]) > 0
+    if len(fullest) > len(columns) or (len(fullest) == len(columns) and not has_corner):
+        free = [p for p in fullest if all(overlap(p, column) <= 0 for column in columns)]
+        if len(fullest) - len(free) >= len(columns) - (not has_corner):
+            columns[:] = sorted([*columns, *((piece.left, piece.right) for piece in free)])
+    rows: list[list[str]] = []
+    below = [""] * len(columns)
+    spans: list[range] = []
+    lower: Line = []
+    for line in reversed(lines):
+        row = [""] * len(columns)
+        # Two lone pieces, one centered over the other, are one name that wraps.
+        wraps = (
+            len(line) == len(lower) == 1 and abs(line[0].center - lower[0].center) < line[0].size
+        )
+        spans, lower = spans if wraps else _spans(line, columns, below, rules), line
+        for piece, under in zip(line, spans, strict=True):
+            for column in under:
+                row[column] = f"{row[column]} {piece.text}".lstrip()
+        rows.insert(0, row)
+        below = [f"{text} {name}".strip() for text, name in zip(row, below, strict=True)]
+    return rows
+
+
+def _spans(line: Line, columns: list[Span], below: list[str], rules: list[Rule]) -> list[range]:
+    """The columns that each piece of a line heads. `below` is what lower lines call them."""
+    if len(line) == len(columns):
+        return [range(n, n + 1) for n in range(len(line))]
+    in_corner = line[0].left < columns[0][1] and line[0].center < columns[1][0]
+    corner, pieces = [range(1)] * in_corner, line[in_corner:]
+    if not pieces:
+        return corner
+    size, rest = divmod(len(columns) - 1, len(pieces))
+    groups = [range(start, start + size) for start in range(1, len(columns), size or 1)]
+    if not rest and size:
+        # Quarters and years, each over the same two dates: the names below repeat.
+        names = [below[group.start : group.stop] for group in groups]
+        repeat = len(groups) > 1 and all(names[0]) and all(each == names[0] for each in names)
+        if size == 1 or repeat:
+            return corner + groups
+    return corner + [_span(piece, pieces, columns, below, rules) for piece in pieces]
+
+
+def _span(
+    piece: Piece, line: Line, columns: list[Span], below: list[str], rules: list[Rule]
+) -> range:
+    others = [other for other in line if other is not piece]
+    for rule in rules:
+        reach = rule.start, rule.end
+        is_under = 0 < rule.at - piece.baseline < piece.size and overlap(piece, reach) > 0
+        if (
+            is_under
+            and rule.start > columns[0][0] + 20
+            and all(overlap(o, reach) <= 0 for o in others)
+        ):
+            under = [
+                n for n, (a, b) in enumerate(columns) if n and reach[0] < (a + b) / 2 < reach[1]
+            ]
+            if under:
+                return range(under[0], under[-1] + 1)
+
+    def off_center(pair: tuple[int, int]) -> float:
+        return abs((columns[pair[0]][0] + columns[pair[1]][1]) / 2 - piece.center) / piece.size
+
+    own = nearest(piece, columns)
+    free = [
+        pair
+        for pair in combinations_with_replacement(range(1, len(columns)), 2)
+        if pair[0] <= own <= pair[1]
+        and not any(pair[0] <= nearest(other, columns) <= pair[1] for other in others)
+    ]
+    if not free:
+        return range(own, own + 1)
+    first, last = min(free, key=off_center)
+    is_alone = not others and all(below[1:])
+    # Over dates or years, or between two columns, a piece heads all that it is centered on.
+    is_dated = all(name[-4:].isdigit() for name in below[first : last + 1])
+    if is_dated or first < last or (is_alone and overlap(piece, columns[own]) < 0):
+        close = [pair for pair in free if off_center(pair) < off_center((first, last)) + 2]
+        first, last = max(close, key=lambda pair: pair[1] - pair[0])
+    elif overlap(piece, columns[own]) > 0:
+        first = last = own
+    return range(first, last + 1)

@@ -1,0 +1,106 @@
+"""Reads plain text, Markdown and reStructuredText."""
+
+import html
+import re
+from collections.abc import Iterator
+
+import pyromark
+
+from ragenta.workers.io.documents.blocks import Document, Heading, Text, UnreadableError
+from ragenta.workers.io.documents.html import parse_html
+from ragenta.workers.io.text import decode
+
+_MARKDOWN = (
+    pyromark.Options.ENABLE_TABLES
+    | pyromark.Options.ENABLE_FOOTNOTES
+    | pyromark.Options.ENABLE_STRIKETHROUGH
+    | pyromark.Options.ENABLE_GFM
+)
+_FRONT_MATTER = re.compile(
+    r"\s*(---|\+\+\+)[ \t]*\n((?:\s*#.*\n)*\s*\w[\w -]*[:=](?s:.*?))\n(?:\1|\.\.\.)[ \t]*(\n|$)"
+)
+_NOTE = re.compile(r'<div class="footnote-definition" id="(.*?)">((?s:.*?))</div>')
+_NOTE_MARK = re.compile(r'<sup class="footnote-reference"><a href="#(.*?)">')
+_UNDERLINED = re.compile(
+    r"^(?:([=~^\"'`#*+-])\1{2,}\n)? *(\w.{0,200})\n([=~^\"'`#*+-])\3{2,} *$", re.MULTILINE
+)
+# The parser's tree can be many times the size of its text.
+_PIECE_CHARACTERS = 2**21
+
+
+def read_text(data: bytes) -> Document:
+    return Document([Text(text_of(data))])
+
+
+def text_of(data: bytes) -> str:
+    text = decode(data)
+    if "\0" in text:
+        raise UnreadableError("it is not text, or is UTF-16 with no byte order mark")
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+
+
+def read_restructured_text(data: bytes) -> Document:
+    """Finds the headings. The rest stays as it was typed."""
+    text, position = text_of(data), 0
+    document = Document()
+    # A heading's level is the order in which its kind of underline first appears.
+    levels: dict[tuple[str, str], int] = {}
+    for found in _UNDERLINED.finditer(text):
+        level = levels.setdefault((found[1], found[3]), len(levels) + 1)
+        document.blocks += [Text(text[position : found.start()].strip()), Heading(found[2], level)]
+        position = found.end()
+    document.blocks.append(Text(text[position:].strip()))
+    return document
+
+
+def read_markdown(data: bytes) -> Document:
+    text = text_of(data)
+    document = Document()
+    if front := _FRONT_MATTER.match(text):
+        named = re.search(r"^title *[:=](.*)", front[2], re.MULTILINE | re.IGNORECASE)
+        document.title, text = named[1].strip(" \t\"'>|") if named else "", text[front.end() :]
+    for piece in _pieces(text):
+        markup = pyromark.html(piece, options=_MARKDOWN)
+        document.blocks += parse_html(_notes_in_place(_as_typed(markup))).blocks
+    first = document.blocks[0] if document.blocks else None
+    if not document.title and isinstance(first, Heading) and first.level == 1:
+        document.title = first.text
+    return document
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cuts a large file at blank lines outside code, or inside a table, whose header repeats."""
+    start, carried = 0, ""
+    while start < len(text):
+        reach = start + _PIECE_CHARACTERS
+        cut = re.compile(r"\n(?=\n\S)|\n(?=\|)|\Z").search(text, reach)
+        end = cut.end() if cut else len(text)
+        piece, carried = carried + text[start:end], ""
+        last = piece.rpartition("\n\n")[2]
+        if len(re.findall(r"^```", piece, re.MULTILINE)) % 2:
+            carried = "```\n"
+        elif head := re.search(r"^\|.*\n\|[-:| ]+\n", last, re.MULTILINE):
+            carried = head[0] * text.startswith("|", end)
+        yield piece
+        start = end
+
+
+def _as_typed(markup: str) -> str:
+    """Puts back what Markdown takes for markup, though its author did not: 2*3*4 and <name>."""
+    markup = re.sub(r"(?<=\d)</?em>(?=\d)", "*", markup)
+    return re.sub(r"<(?=[A-Z_]{4,}>)(?!TABLE|SPAN|CODE)[A-Z_]+>|<\w+[_-][\w-]+>", _escape, markup)
+
+
+def _escape(found: re.Match[str]) -> str:
+    return html.escape(found[0])
+
+
+def _notes_in_place(markup: str) -> str:
+    """Moves each footnote to the end of the paragraph or item that first refers to it."""
+    notes = {name: re.sub("</?p>", " ", note) for name, note in _NOTE.findall(markup)}
+    if not notes:
+        return markup
+    parts = re.split("(?=</(?:p|li|table)>)", _NOTE.sub("", markup))
+    for position, part in enumerate(parts):
+        parts[position] += "".join(f"<br>{notes.pop(n, '')}" for n in _NOTE_MARK.findall(part))
+    return "".join([*parts, *(f"<p>{note}</p>" for note in notes.values())])
