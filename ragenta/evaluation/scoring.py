@@ -160,7 +160,9 @@ def has_long_gold(questions: Iterable[Scored]) -> bool:
     return bool(lengths) and statistics.median(lengths) > SHORT_ANSWER_WORDS
 
 
-def _score_answers(questions: list[Scored], given: list[tuple[str | None, object]]) -> list[str]:
+def _score_answers(
+    questions: list[Scored], given: Sequence[tuple[str | None, object]]
+) -> list[str]:
     """`given` has each question's choice and value."""
     long_gold = has_long_gold(questions)
     for question, (choice, value) in zip(questions, given, strict=True):
