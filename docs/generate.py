@@ -65,6 +65,7 @@ USAGE_FIELDS = {
     "cached_tokens": "The part of `prompt_tokens` that the engine's prefix cache spared.",
     "completion_tokens": "Tokens written.",
     "cache_hits": "Replies taken from the result cache. They add to no other count.",
+    "cost": "What `calls` cost at the setting `prices`. 0 without it.",
 }
 
 _TYPE_NAMES = {
@@ -107,8 +108,8 @@ def output_page() -> str:
         parts += [f"## {name}", table(record)]
         for path, model in _nested(record):
             parts += [f"### `{path}`", table(model)]
-    names = (field.name for field in dataclasses.fields(Usage))
-    usage = ([f"`{name}`", "integer", USAGE_FIELDS[name]] for name in names)
+    kinds: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Usage)}
+    usage = ([f"`{name}`", _TYPE_NAMES[kind], USAGE_FIELDS[name]] for name, kind in kinds.items())
     return "\n\n".join([*parts, "## Usage", _table(heads, usage)]) + "\n"
 
 

@@ -18,6 +18,8 @@ class Usage:
     completion_tokens: int = 0
     # Replies taken from the result cache. They add to no other count.
     cache_hits: int = 0
+    # In the currency of the setting `prices`.
+    cost: float = 0.0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -26,6 +28,7 @@ class Usage:
             self.cached_tokens + other.cached_tokens,
             self.completion_tokens + other.completion_tokens,
             self.cache_hits + other.cache_hits,
+            self.cost + other.cost,
         )
 
     @property

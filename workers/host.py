@@ -4,13 +4,21 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-from ragenta.schemas.errors import QuestionError
+from ragenta.schemas.errors import FatalError, QuestionError
 from ragenta.schemas.records import ModelIdentity
-from ragenta.schemas.requests import Embed, Generate, ReplyT, Request, ScoreYesNo
+from ragenta.schemas.requests import (
+    Embed,
+    Generate,
+    Generation,
+    ReplyT,
+    Request,
+    ScoreYesNo,
+    YesNoScore,
+)
 from ragenta.schemas.settings import Settings
 from ragenta.workers.batching import Batcher
 from ragenta.workers.cache import ResultCache, as_cache_hit
@@ -144,17 +152,21 @@ class ModelHost:
         return reply
 
     async def _ask_model(self, request: Request[Any]) -> Any:
+        if not isinstance(request, Generate | ScoreYesNo):
+            return await self._encoder_batches.submit(request)
+        model = self._agent_models[request.agent]
+        reply: Generation | YesNoScore
         if isinstance(request, Generate):
-            reply = await self._engines[self._agent_models[request.agent]].generate(request)
+            reply = await self._engines[model].generate(request)
             if not reply.text.strip():
                 raise QuestionError(f"The {request.agent}'s model gave an empty reply.")
-            return reply
-        if isinstance(request, ScoreYesNo):
-            score = await self._engines[self._agent_models[request.agent]].score(request)
-            if not math.isfinite(score.value):
+        else:
+            reply = await self._engines[model].score(request)
+            if not math.isfinite(reply.value):
                 raise QuestionError("The model's Yes and No probabilities are not numbers.")
-            return score
-        return await self._encoder_batches.submit(request)
+        if price := self._settings.prices.get(model):
+            return replace(reply, usage=replace(reply.usage, cost=price.of(reply.usage)))
+        return reply
 
     async def _work(self, request: Request[Any]) -> Any:
         if not self._at_work:
@@ -171,7 +183,7 @@ class ModelHost:
         try:
             return self._encoders.run(requests)
         except Exception as error:
-            if len(requests) == 1:
-                return [error]
+            if len(requests) == 1 or isinstance(error, FatalError):
+                return [error] * len(requests)
         # One bad request must not fail those that shared its batch.
         return [self._run_encoders([request])[0] for request in requests]

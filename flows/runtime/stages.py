@@ -18,6 +18,7 @@ from ragenta.schemas.settings import Settings
 from ragenta.tasks.pipeline import Stage, run_stage, stages
 from ragenta.tasks.recording import record
 from ragenta.tasks.state import Context, QuestionState
+from ragenta.workers.budget import Budget
 from ragenta.workers.cluster.loop import together
 from ragenta.workers.cluster.pool import Asker, ReplicaPool
 from ragenta.workers.storage.redaction import describe
@@ -71,6 +72,7 @@ class StageRunner:
         self.stages = stages(settings)
         self._settings, self._pool, self._search, self._meter = settings, pool, search, meter
         self._places, self._cutoff = places, cutoff
+        self._budget = Budget(settings)
         self._clock = asyncio.get_running_loop().time
         self._gate = PrioritySemaphore(places)
         self._pacer: Pacer | None = None
@@ -107,7 +109,7 @@ class StageRunner:
     async def _attempt(self, stage: Stage, case: QuestionState, priority: int | None) -> None:
         if self.is_late:
             return record(case, status="failed", error=TOO_LATE)
-        tools = _Tools(Asker(self._pool), self._search)
+        tools = _Tools(Asker(self._pool, self._budget), self._search)
         context = Context(self._settings, tools, tools if self._search else None)
         try:
             async with asyncio.timeout_at(self._cutoff) as limit:

@@ -31,6 +31,8 @@ def summarise(location: str, manifest: Manifest, tally: Tally) -> list[tuple[str
         ),
         ("Time", ", ".join(timing)),
     ]
+    if usage.cost:
+        rows.append(("Cost", f"{usage.cost:,.4f}"))
     if tally.gave_up:
         advice = "Run again without --deadline to redo them"
         rows.append(("Deadline", f"{tally.gave_up:,} questions gave up optional work. {advice}"))

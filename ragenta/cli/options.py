@@ -34,6 +34,7 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "id_column": (str, "The ids' column, by header or letter, or none. Default: found."),
     "limit": (int, "Only the first N questions."),
     "deadline": (str, "End within this time, such as 2h, with a record for every question."),
+    "max_cost": (float, "Stop, resumably, before spending more. Needs the setting `prices`."),
     "overwrite": (bool, "Replace a run that was made from other input or settings."),
 }
 _SPELLINGS = {

@@ -1,10 +1,10 @@
 """Which language models run, and on what."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from ragenta.schemas.requests import Agent
+from ragenta.schemas.requests import Agent, Usage
 from ragenta.schemas.settings.base import OPERATIONAL, SettingsGroup
 
 ENGINES = ("auto", "vllm", "transformers", "openai")
@@ -18,6 +18,17 @@ class ServerSettings(SettingsGroup):
     api_key_env: str | None = Field(
         None, pattern=r"^[A-Z_][A-Z0-9_]*$", description="The variable that holds its key, if any."
     )
+
+
+class Price(SettingsGroup):
+    input: float = Field(ge=0, description="For a million tokens of prompt.")
+    cached_input: float | None = Field(None, ge=0, description="If the server had them cached.")
+    output: float = Field(ge=0, description="For a million tokens written, thinking included.")
+
+    def of(self, usage: Usage) -> float:
+        saved = 0 if self.cached_input is None else self.input - self.cached_input
+        prompt = usage.prompt_tokens * self.input - usage.cached_tokens * saved
+        return (prompt + usage.completion_tokens * self.output) / 1e6
 
 
 class EngineSettings(SettingsGroup):
@@ -62,6 +73,12 @@ class EngineSettings(SettingsGroup):
     server_patience: Annotated[float, OPERATIONAL] = Field(
         600, ge=0, description="Seconds to wait out an outage of the `openai` server."
     )
+    prices: Annotated[dict[str, Price], OPERATIONAL] = Field(
+        {}, description="By a model's name in `model` or `agent_models`, in any one currency."
+    )
+    max_cost: Annotated[float | None, OPERATIONAL] = Field(
+        None, gt=0, description="A run stops, resumably, before this attempt spends more."
+    )
     cache: Annotated[str | None, OPERATIONAL] = Field(
         None, description="Model results: a folder, `s3://…` or `off`. Default: your cache folder."
     )
@@ -74,6 +91,15 @@ class EngineSettings(SettingsGroup):
         if model not in self.servers and self.engine == "openai" and self.base_url:
             return ServerSettings(base_url=self.base_url, api_key_env="OPENAI_API_KEY")
         return self.servers.get(model)
+
+    @model_validator(mode="after")
+    def _priced_if_limited(self) -> Self:
+        models = {self.agent_models.get(agent, self.model or "") for agent in get_args(Agent)}
+        unpriced = [name for name in models - self.prices.keys() if self.server_for(name)]
+        if self.max_cost and (unpriced or not models & self.prices.keys()):
+            name = min(unpriced or models) or "the model, named with --model"
+            raise ValueError(f"max_cost needs an entry in `prices` for {name}.")
+        return self
 
     @field_validator("engine")
     @classmethod

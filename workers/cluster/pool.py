@@ -10,6 +10,7 @@ import logging
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol
 
 from ragenta.schemas.errors import FatalError, QuestionError, RagentaError
@@ -17,6 +18,7 @@ from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
+from ragenta.workers.budget import Budget
 from ragenta.workers.retry import RetryPolicy
 from ragenta.workers.storage.redaction import describe
 
@@ -53,13 +55,14 @@ class Replica(Protocol):
 class Asker:
     """The `Models` of one question."""
 
-    def __init__(self, pool: "ReplicaPool") -> None:
-        self._pool = pool
+    def __init__(self, pool: "ReplicaPool", budget: Budget | None = None) -> None:
+        self._pool, self._budget = pool, budget
         # Once set, the question's further calls fail with it.
         self.verdict: str | None = None
 
     async def call(self, request: Request[ReplyT]) -> ReplyT:
-        return await self._pool.call(request, self)
+        call = partial(self._pool.call, request, self)
+        return await (self._budget.spend(request, call) if self._budget else call())
 
 
 class ReplicaPool:

@@ -65,6 +65,9 @@ class Encoders:
         if role not in self._loaded:
             name = getattr(self._settings, role)
             built_in = f"{__name__}.{role}:{role.title()}"
-            kind = load_plugin(name if is_plugin(name) else built_in)
+            path = name if is_plugin(name) else built_in
+            if role == "embedder" and name in self._settings.servers:
+                path = f"{__name__}.served_embedder:ServedEmbedder"
+            kind = load_plugin(path)
             self._loaded[role] = kind(name, self._settings)
         return self._loaded[role]

@@ -54,6 +54,9 @@ class Embedder:
 def token_counter(settings: Settings) -> tuple[Callable[[Sequence[str]], list[int]], int]:
     """A function that counts each text's tokens, and the most that a chunk may have."""
     name = settings.embedder
+    if name in settings.servers:
+        # Its tokenizer is unknown. Few scripts have more than a token to three bytes.
+        return (lambda texts: [len(text.encode()) // 3 + 1 for text in texts]), _MAX_TOKENS
     if is_plugin(name):
         return (lambda texts: [len(text.split()) for text in texts]), _MAX_TOKENS // 2
     try:

@@ -32,6 +32,11 @@ def check_model(name: str, roles: list[str], settings: Settings) -> str:
     is_language_model = roles[0] in get_args(Agent)
     if is_language_model and (settings.engine == "openai" or name in settings.servers):
         return asyncio.run(_served(name, settings))
+    if name in settings.servers:
+        from ragenta.workers.encoders.served_embedder import ServedEmbedder
+
+        impatient = settings.model_copy(update={"server_patience": 0})
+        return f"The server has {ServedEmbedder(name, impatient).identity.name}."
     plugin = settings.engine if is_language_model else name
     if is_plugin(plugin):
         load_plugin(plugin)
