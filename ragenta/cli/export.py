@@ -13,7 +13,7 @@ FORMATS = "liverag, trec-rag-2024, trec-rag-2025, trec-rag-2026, trec-run, alce 
 
 def command(
     run: Annotated[str, typer.Argument(help="A finished run.")],
-    format_name: Annotated[str, typer.Option("--format", help=FORMATS)],
+    format_name: Annotated[str, typer.Option("--format", help=f"xlsx, {FORMATS}")],
     to: Annotated[str, typer.Option(help="The file to write.")],
     team_id: Annotated[str | None, typer.Option(help="Your team, for TREC RAG.")] = None,
     run_id: Annotated[
@@ -25,9 +25,18 @@ def command(
     kept: Annotated[
         bool, typer.Option("--kept", help="With trec-run, list only the documents that were kept.")
     ] = False,
+    answer_column: Annotated[
+        str | None, typer.Option(help="With xlsx, by header or letter. Default: found, or added.")
+    ] = None,
+    evidence_column: Annotated[
+        str | None, typer.Option(help="With xlsx, by header or letter. Default: found, or added.")
+    ] = None,
+    questions: Annotated[
+        str | None, typer.Option(help="With xlsx, the run's workbook, if that has moved.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run in a competition's format, within its limits, or as CSV.
+    """Write a run as a workbook, as CSV, or in a competition's format, within its limits.
 
     Example: `ragenta export runs/first --format liverag --to answers.jsonl`
     """
@@ -43,6 +52,9 @@ def command(
         run_id=run_id,
         run_desc=run_desc,
         kept=kept,
+        answer_column=answer_column,
+        evidence_column=evidence_column,
+        questions=questions,
         overwrite=overwrite,
     )
     count = source.manifest.counts["questions"]

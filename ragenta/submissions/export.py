@@ -11,6 +11,7 @@ from ragenta.schemas.errors import InputError
 from ragenta.schemas.submissions import check_format
 from ragenta.submissions import entries
 from ragenta.submissions.entries import Submission
+from ragenta.submissions.workbooks import Columns, export_workbook
 from ragenta.workers.storage.files import writing
 from ragenta.workers.storage.folder import Folder
 from ragenta.workers.storage.run import Run
@@ -30,14 +31,23 @@ def export_run(
     run_id: str | None = None,
     run_desc: str | None = None,
     kept: bool = False,
+    answer_column: str | None = None,
+    evidence_column: str | None = None,
+    questions: str | None = None,
     overwrite: bool = False,
 ) -> list[str]:
     """Returns notes on what had to be changed. `kept` makes `trec-run` list only kept documents."""
-    name, settings = check_format(format_name), run.manifest.settings
+    name, settings = check_format(format_name, "xlsx"), run.manifest.settings
     if not settings.get("write", True) and name not in ("trec-run", "csv"):
         raise InputError(f"{run.location} only retrieves, and {name} needs answers. Try trec-run.")
     if kept and name != "trec-run":
         raise InputError("--kept is for the trec-run format.")
+    if name == "xlsx":
+        return export_workbook(
+            run, to, questions, Columns(answer_column, evidence_column), overwrite
+        )
+    if answer_column or evidence_column or questions:
+        raise InputError("--answer-column, --evidence-column and --questions are for xlsx.")
     for flag, value in (("--team-id", team_id), ("--run-id", run_id)):
         if value is not None and not re.fullmatch(r"\S+", value):
             raise InputError(f"{flag} must be one word, without spaces.")

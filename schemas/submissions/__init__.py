@@ -108,9 +108,9 @@ LIMITS = {
 }
 
 
-def check_format(name: str) -> str:
-    if name.lower() not in FORMATS:
-        raise InputError(f"Unknown format {name!r}. Choose from: {', '.join(FORMATS)}.")
+def check_format(name: str, *others: str) -> str:
+    if name.lower() not in (*FORMATS, *others):
+        raise InputError(f"Unknown format {name!r}. Choose from: {', '.join((*FORMATS, *others))}.")
     return name.lower()
 
 

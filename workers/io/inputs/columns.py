@@ -148,16 +148,17 @@ def find_question_column(head: list[Row], alone: bool = True) -> str | None:
 
 
 def find_id_column(head: list[Row], question: str) -> str | None:
-    """A column of numbers or codes before the questions, under a name such as `Ref #` or none."""
+    """A column of numbers or codes: under a name such as `Ref #`, or before the questions."""
     rows = [row for row in head if not is_blank(row.get(question))]
-    before = list(head[0])[: list(head[0]).index(question)]
+    names = list(head[0])
     found = []
-    for name in before:
+    for at, name in enumerate(names):
         values = [str(row[name]) for row in rows if not is_blank(row.get(name))]
-        distinct = len(set(values))
-        if is_id_name(name) or (mostly(is_id_like, values) and distinct == len(values)):
-            found.append((distinct, is_id_name(name), name))
-    return max(found)[2] if found and max(found)[0] else None
+        distinct, is_before = len(set(values)), at < names.index(question)
+        has_ids = mostly(is_id_like, values) and distinct == len(values)
+        if distinct and name != question and is_before + is_id_name(name) + has_ids >= 2:
+            found.append((is_before, distinct, is_id_name(name), name))
+    return max(found)[-1] if found else None
 
 
 def _signs_of_a_header(names: list[str]) -> int:

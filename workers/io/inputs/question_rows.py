@@ -59,7 +59,7 @@ class QuestionRows:
                 found = ", ".join(others)[:200] or "nothing"
                 raise RowError(f"--id-column: there is no `{id_column}`. Found: {found}.")
             self.id_names = (named,) if named else ()
-        self._id = named or (find_id_column(head, self._question) if self._at else None)
+        self._id = named or (find_id_column(head, self._question) if self._at is not None else None)
         # In a plain table only the documented names are ids, and any other column is a field.
         self.is_plain = self._at is None or not (
             several
@@ -119,7 +119,10 @@ class QuestionRows:
         if not text:
             before = {name for at, name in columns.items() if at < (self._at or 0)}
             fits = cells.keys() <= before and len(cells) <= (2 if sheet else 1)
-            return heading if fits and not all(map(is_id_like, cells.values())) else ""
+            if fits and not all(map(is_id_like, cells.values())):
+                return heading
+            own = cells.get(self._id or "", "")
+            return own if not is_id_like(own) and is_id_like(after.get(self._id or "")) else ""
         has_more = cells.keys() - {self._question, self._id}
         if has_more or text.endswith("?") or _ERROR.fullmatch(text):
             return ""

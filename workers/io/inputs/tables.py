@@ -205,7 +205,8 @@ def _records(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Cells
                 raise RowError("a quote is opened and never properly closed.", line) from None
             # The quotes are part of the text, as in: "Hamlet" is by whom?
             cells = [*map(_unquote, text.rstrip("\n").split(separator))]
-        if filled(cells):
+        # A table that was copied from Markdown ends with its fence.
+        if filled(cells) not in ([], ["```"]):
             yield taken[0][0], cells
         taken.clear()
 

@@ -107,6 +107,10 @@ class Sheet:
             self._options[source] = tuple(filter(None, map(str.strip, self._listed(source))))
         return None if source is None else self._options[source]
 
+    def shared_text(self, number: int) -> str:
+        """The text that a cell's XML refers to by this number."""
+        return str(self._sheet._shared_strings[number])
+
     def check_calculated(self, column: int, header: int) -> None:
         """Refuses a formula under the header that was never calculated, and so reads as empty."""
         for cell in self._structure.unsaved:
