@@ -22,6 +22,8 @@ Element = Any
 
 _STYLES, _WORKBOOK = "xl/styles.xml", "xl/workbook.xml"
 _LAST_COLUMN = (1 << 14) - 1
+# Wrapped in a narrower column, a comment would make its row as tall as the screen.
+_WIDE = 20
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 # Excel reads _x000D_ as an escaped character.
 _LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
@@ -138,8 +140,10 @@ class SheetEditor:
             raise InputError("The sheet has no free column. Use --format csv.")
         parent, cells, text = self._rows[row], self._cells(row), str(value)
         base, quoted = self._style_at(row, like), text.startswith(wording.FORMULA_STARTS)
+        span = self._column(column)
+        wrapped = " " in text and span is not None and float(span.get("width", 0)) >= _WIDE
         # Unlocked, or else a reviewer could not correct it.
-        style = self._style(_Look(base, " " in text, marked, quoted, self._is_protected))
+        style = self._style(_Look(base, wrapped, marked, quoted, self._is_protected))
         cell = _new(parent, "c", r=f"{get_column_letter(column + 1)}{row}", s=str(style))
         if isinstance(value, str):
             cell.set("t", "inlineStr")

@@ -69,7 +69,7 @@ class NewSheet:
         self._sheet.freeze_panes = "A2"
         header = [*map(self._cell, widths)]
         for cell in header:
-            cell.font = Font(bold=True)
+            cell.font = Font("Calibri", 11, bold=True)
         self._sheet.append(header)
 
     def add(self, values: list[Any], marked: Iterable[int] = ()) -> None:
