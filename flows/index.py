@@ -9,6 +9,7 @@ from ragenta.schemas.errors import FatalError, InputError, QuestionError, Ragent
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.method import PRESETS
 from ragenta.schemas.settings.operations import parse_duration
+from ragenta.tasks.indexing.cache import using_cached_index
 from ragenta.tasks.indexing.chunking import Chunker, Cut
 from ragenta.tasks.indexing.prepare import progress_bar
 from ragenta.tasks.indexing.update import IndexReport, Update, chunker_for
@@ -24,20 +25,21 @@ _MOST_IN_FLIGHT = 64
 def index_corpus(settings: Settings, session: Session | None = None) -> IndexReport:
     """Puts `settings.corpus` in `settings.index`, or else where `--corpus` looks for it.
 
-    Every side that the index has is updated, whatever `alpha` is, so that they stay in step.
+    Every backend that the index has is updated, whatever `alpha` is, so that they stay in step.
     """
     if not settings.corpus:
         raise InputError("Name the corpus to index.")
     Corpus(full_path(settings.corpus), settings.question_files).check()
-    sides = open_backends(impatient(settings), unweighted=True)
-    with refusing():
-        for side in sides.values():
-            side.check_writable()
+    backends = open_backends(impatient(settings), unweighted=True)
     # Of the models, only the embedder is loaded.
-    only_search = {"method": "retrieve", "retrieve": True, "alpha": float("dense" in sides)}
+    only_search = {"method": "retrieve", "retrieve": True, "alpha": float("dense" in backends)}
     settings = settings.model_copy(update=PRESETS["retrieve"] | only_search)
-    with nullcontext(session) if session else Session(settings) as session:
-        return session.run(_run_flow(settings, session))
+    with using_cached_index(settings):
+        with refusing():
+            for backend in backends.values():
+                backend.check_writable()
+        with nullcontext(session) if session else Session(settings) as session:
+            return session.run(_run_flow(settings, session))
 
 
 async def _run_flow(settings: Settings, session: Session) -> IndexReport:
@@ -76,9 +78,9 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
         with progress_bar() as progress:
 
             async def attempt() -> IndexReport:
-                sides = open_backends(settings, unweighted=True)
+                backends = open_backends(settings, unweighted=True)
                 return await Update(
-                    settings, pool, sides, cut=cut, in_flight=in_flight, progress=progress
+                    settings, pool, backends, cut=cut, in_flight=in_flight, progress=progress
                 ).run()
 
             try:

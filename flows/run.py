@@ -9,6 +9,7 @@ from ragenta.flows.runtime.spool import spooled
 from ragenta.flows.session import Session
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings
+from ragenta.tasks.indexing.cache import using_cached_index
 from ragenta.workers.io.inputs import read_questions
 from ragenta.workers.storage.run import Run
 
@@ -35,6 +36,7 @@ def run_questions(
         plan = attempt.plan
         meter = Meter(plan.questions, before=0)
         with (
+            using_cached_index(settings),
             showing(meter),
             nullcontext(session) if session else Session(settings) as session,
             spooled(read_questions(questions, settings.limit, settings), plan.shard_size) as spool,

@@ -22,25 +22,26 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 async def prepare_index(
-    settings: Settings, models: Models, progress: Progress | None = None
+    settings: Settings, models: Models, progress: Progress | None = None, known: str | None = None
 ) -> str | None:
     """Updates the index of `settings.corpus`, or checks `settings.index`. Returns its state.
 
-    Without `progress`, it shows a bar of its own.
+    Without `progress`, it shows a bar of its own. What is left out is logged, unless the state
+    is the `known` one of an earlier call.
     """
     if not settings.retrieve or not (settings.corpus or settings.index):
         return None
     check_one_source(settings)
-    sides = open_backends(settings)
+    backends = open_backends(settings)
     if settings.corpus:
         with nullcontext(progress) if progress else progress_bar() as advance:
-            report = await Update(settings, models, sides, progress=advance).run()
-        if report.skipped:
+            report = await Update(settings, models, backends, progress=advance).run()
+        if report.skipped and report.state != known:
             logging.getLogger("ragenta").warning(skipped_files(report, _SKIPPED_SHOWN))
         return report.state
-    if isinstance(dense := sides.get("dense"), DenseBackend):
+    if isinstance(dense := backends.get("dense"), DenseBackend):
         await check_embedder(dense, settings, models)
-    return await asyncio.to_thread(state_of, sides)
+    return await asyncio.to_thread(state_of, backends)
 
 
 def skipped_files(report: IndexReport, limit: int | None = None) -> str:

@@ -1,21 +1,26 @@
-"""Brings the sides of an index in line with a corpus.
+"""Brings the backends of an index in line with a corpus.
 
 Record ids name the version of their document, so the index itself says what is done: an update
 that was killed goes on from there, and there is no other state to lose.
 """
 
 import asyncio
+import logging
+import random
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count as attempts
 from typing import Any, TypeVar
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.indexing.chunking import Chunker, Cut
+from ragenta.tasks.indexing.moving import earlier_names
+from ragenta.tasks.indexing.removal import delete_corpus
 from ragenta.tasks.retrieval.checks import check_embedder
 from ragenta.tasks.retrieval.hybrid import embed
 from ragenta.workers.io.corpus.finding import Corpus
@@ -77,7 +82,7 @@ class Update:
         self,
         settings: Settings,
         models: Models,
-        sides: dict[Kind, SearchBackend],
+        backends: dict[Kind, SearchBackend],
         *,
         cut: Cutter | None = None,
         in_flight: int = 2,
@@ -86,7 +91,7 @@ class Update:
         """`cut` parses and chunks elsewhere, with up to `in_flight` batches under way."""
         self._settings = settings
         self._models = models
-        self._sides = sides
+        self._backends = backends
         self._cut = cut or self._cut_here
         self._in_flight = in_flight
         self._progress = progress or (lambda done, total: None)
@@ -94,69 +99,81 @@ class Update:
         self._name = corpus_name(settings)
         self._owner = owner_of(self._name)
         self._report = IndexReport()
-        self._done = self._to_do = self._unreadable = 0
+        self._done = self._to_do = 0
+        self._unreadable: list[str] = []
+        self._moved_from: set[str] = set()
         self._to_retry: list[str] = []
-        # The ledger and the sides each get one thread, so that neither needs a lock.
+        # The ledger and the backends each get one thread, so that neither needs a lock.
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     async def run(self) -> IndexReport:
         listing = await asyncio.to_thread(self._corpus.fingerprint)
         asked = sorted(self._corpus.asked)
         fingerprint = digest(recipe(self._settings), str(READER_VERSION), listing, *asked)
-        if isinstance(dense := self._sides.get("dense"), DenseBackend):
+        if isinstance(dense := self._backends.get("dense"), DenseBackend):
             await check_embedder(dense, self._settings, self._models)
-        corpora = [await asyncio.to_thread(side.corpora) for side in self._sides.values()]
+        corpora = [await asyncio.to_thread(backend.corpora) for backend in self._backends.values()]
         known = [each[self._name] for each in corpora if each.get(self._name)]
         current = [each for each in known if each and each.fingerprint == fingerprint]
         if len(current) == len(corpora):
             contents = current[0]
         else:
-            skipped = {key: why for each in known if each for key, why in each.skipped.items()}
-            contents = await self._update(fingerprint, skipped)
+            contents = await self._update(fingerprint)
         report = self._report
         report.documents, report.skipped = contents.documents, contents.skipped
-        report.other_corpora = sorted(set().union(*corpora) - {self._name})
-        report.state = await asyncio.to_thread(state_of, self._sides)
+        report.other_corpora = sorted(set().union(*corpora) - {self._name, *self._moved_from})
+        report.state = await asyncio.to_thread(state_of, self._backends)
         return report
 
-    async def _update(self, fingerprint: str, skipped_before: dict[str, str]) -> Contents:
+    async def _update(self, fingerprint: str) -> Contents:
         ledger = Ledger(self._owner, recipe(self._settings))
         with closing(ledger), ExitStack() as updating, self._reader, self._writer:
             # The whole corpus is checked before the index is touched.
             count, whole = await _on(self._reader, ledger.want, self._corpus.sources())
             if not count:
                 raise self._corpus.empty()
-            for kind, side in self._sides.items():
-                await self._take_turn(side, updating)
-                await _on(self._reader, ledger.hold, kind, side.ids(self._owner))
-            self._to_do = await _on(self._reader, ledger.find_missing, len(self._sides))
-            # An unchanged document is not read again, and still lacks the pages that it lacked.
-            for key in await _on(self._reader, ledger.unchanged, skipped_before):
-                self._corpus.skipped[key] = skipped_before[key]
+            for backend in self._backends.values():
+                await self._take_turn(backend, updating)
+            for kind, backend in self._backends.items():
+                is_named = bool(self._settings.corpus_name)
+                moved = await _on(
+                    self._reader, earlier_names, backend, self._name, ledger, is_named
+                )
+                self._moved_from.update(moved)
+                await _on(self._reader, ledger.hold, kind, backend.ids(self._owner))
+            self._to_do = await _on(self._reader, ledger.find_missing, len(self._backends))
             if self._to_do:
                 await self._add_all(self._batches(ledger))
-            if self._unreadable == count:
+            if len(self._unreadable) == count:
                 raise self._corpus.empty()
+            await _on(self._reader, ledger.drop, self._unreadable)
             contents = Contents(
                 fingerprint="" if self._to_retry else fingerprint,
                 digest=digest(whole, *sorted(self._to_retry)) if self._to_retry else whole,
-                documents=count - self._unreadable,
+                documents=count - len(self._unreadable),
                 skipped=dict(sorted(self._corpus.skipped.items())),
             )
-            for kind, side in self._sides.items():
-                removed = await _on(self._writer, ledger.delete_stale, kind, side.delete)
+            for kind, backend in self._backends.items():
+                removed = await _on(self._writer, ledger.delete_stale, kind, backend.delete)
+                for name in self._moved_from:
+                    removed += await _on(self._writer, delete_corpus, backend, name)
                 self._report.removed = max(self._report.removed, removed)
-            for side in self._sides.values():
-                await _on(self._writer, side.commit, self._name, contents)
+            for backend in self._backends.values():
+                await _on(self._writer, backend.commit, self._name, contents, ledger.documents())
             return contents
 
-    async def _take_turn(self, side: SearchBackend, updating: ExitStack) -> None:
-        while True:
+    async def _take_turn(self, backend: SearchBackend, updating: ExitStack) -> None:
+        for attempt in attempts():
             try:
-                updating.enter_context(side.updating(self._name))
+                await _on(self._writer, updating.enter_context, backend.updating(self._name))
                 return
             except BusyError:
-                await asyncio.sleep(0.5)
+                if attempt == 5:
+                    logging.getLogger("ragenta").warning(
+                        "%s is being updated: waiting.", backend.name
+                    )
+                # Two that stepped back for each other must not meet again.
+                await asyncio.sleep(random.uniform(0.1, min(0.5 + attempt / 2, 10)))
 
     def _batches(self, ledger: Ledger) -> Iterator[list[_Missing]]:
         batch: list[_Missing] = []
@@ -194,20 +211,26 @@ class Update:
                 self._corpus.skipped[each.source.key] = cut.problem
             if cut.may_pass:
                 self._to_retry.append(each.source.key)
-            self._unreadable += not cut.chunks
-            self._report.updated += bool(cut.chunks)
+            if not cut.chunks:
+                self._unreadable.append(each.source.key)
+            # A document with an unread part never counts as whole. So each update reads it again,
+            # and lists that part again, whatever became of the update before.
+            total = len(cut.chunks) + (1 + int(digest(cut.problem)[:6], 16) if cut.problem else 0)
+            last = str(RecordId(self._owner, each.version, len(cut.chunks) - 1, total))
+            is_known = cut.problem and all((kind, last) in each.held for kind in self._backends)
+            self._report.updated += bool(cut.chunks) and not is_known
             for order, (page, text, section) in enumerate(cut.chunks):
-                record = RecordId(self._owner, each.version, order, len(cut.chunks))
+                record = RecordId(self._owner, each.version, order, total)
                 passages.append(
                     Passage(str(record), each.source.doc_id, text, cut.title, page, section)
                 )
 
         held = set().union(*(each.held for each in batch))
         ids = {passage.id for passage in passages}
-        for kind, side in self._sides.items():
+        for kind, backend in self._backends.items():
             # Another release of a parser may have cut a half-written document differently.
             if outdated := [record for at, record in held if at == kind and record not in ids]:
-                await _on(self._writer, side.delete, outdated)
+                await _on(self._writer, backend.delete, outdated)
         # Passages of like length share a batch, which spares the embedder padding.
         passages.sort(key=lambda passage: len(passage.text))
         for start in range(0, len(passages), _EMBED_PASSAGES):
@@ -215,13 +238,13 @@ class Update:
 
     async def _write(self, passages: list[Passage], held: set[tuple[Kind, str]]) -> None:
         written = set()
-        for kind, side in self._sides.items():
+        for kind, backend in self._backends.items():
             if new := [passage for passage in passages if (kind, passage.id) not in held]:
                 vectors = None
                 if kind == "dense":
                     vectors = await embed(self._models, [*map(searched_text, new)], "passage")
                     self._report.embedded += len(new)
-                await _on(self._writer, side.write, new, vectors)
+                await _on(self._writer, backend.write, new, vectors)
                 written |= {passage.id for passage in new}
         self._report.written += len(written)
 

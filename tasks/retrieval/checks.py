@@ -53,18 +53,18 @@ def refusing() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-async def check_embedder(side: DenseBackend, settings: Settings, models: Models) -> None:
+async def check_embedder(backend: DenseBackend, settings: Settings, models: Models) -> None:
     """Two models of one dimension give no error together, only a meaningless ranking."""
-    dimension = await asyncio.to_thread(side.dimension)
+    dimension = await asyncio.to_thread(backend.dimension)
     if dimension is None:
         return
     [probe] = await embed(models, ["What is this about?"], "query")
     if len(probe) != dimension:
         raise InputError(
-            f"{side.name} holds vectors of {dimension} dimensions, and {settings.embedder} makes "
-            f"{len(probe)}. Set --embedder to the model that built the index."
+            f"{backend.name} holds vectors of {dimension} dimensions, and {settings.embedder} "
+            f"makes {len(probe)}. Set --embedder to the model that built the index."
         )
-    if settings.check_embedder and (sample := await asyncio.to_thread(side.sample, probe, 3)):
+    if settings.check_embedder and (sample := await asyncio.to_thread(backend.sample, probe, 3)):
         # Someone else's index may have been embedded without titles.
         texts = [text for passage, _ in sample for text in (searched_text(passage), passage.text)]
         stored = np.repeat([vector for _, vector in sample], 2, axis=0)
@@ -72,7 +72,7 @@ async def check_embedder(side: DenseBackend, settings: Settings, models: Models)
         similarity = (products / np.linalg.norm(stored, axis=1).clip(1e-9)).max()
         if similarity < _SAME_EMBEDDER:
             raise InputError(
-                f"{side.name} was not built with {settings.embedder}: its passages, embedded "
+                f"{backend.name} was not built with {settings.embedder}: its passages, embedded "
                 f"again, have a cosine of {similarity:.2f} with their stored vectors. Set "
                 "--embedder to the model that built it. If the vectors were made from other text "
                 "than is stored, set `check_embedder: false`."

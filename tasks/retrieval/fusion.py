@@ -1,16 +1,16 @@
-"""Mixes the two sides' rankings into one."""
+"""Mixes the two backends' rankings into one."""
 
 from collections.abc import Mapping, Sequence
 
 from ragenta.schemas.questions import Hit, Passage
 from ragenta.workers.search.backend import Kind, Scored
 
-# Each side is asked for this many times `top_k`.
+# Each backend is asked for this many times `top_k`.
 DEPTH = 3
 
 
 def fuse(found: Mapping[Kind, Sequence[Scored]], alpha: float, top_k: int) -> list[Hit]:
-    """`found` has a key for each side that was asked. A side alone gets all the weight."""
+    """`found` has a key for each backend that was asked. A backend alone gets all the weight."""
     weights = {"dense": alpha, "keyword": 1 - alpha} if len(found) == 2 else dict.fromkeys(found, 1)
     # Two services need not give one passage the same id.
     passages: dict[tuple[str, str], Passage] = {}

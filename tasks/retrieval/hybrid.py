@@ -1,4 +1,4 @@
-"""Searches both sides of an index and fuses their hits."""
+"""Searches both backends of an index and fuses their hits."""
 
 import asyncio
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class HybridRetriever:
         """With the `state` from `prepare_index`, later updates of an embedded index stay unseen."""
         self._alpha = settings.alpha
         self._models = models
-        self._sides = open_backends(settings, state)
+        self._backends = open_backends(settings, state)
         self._batcher = Batcher(self._search_batch, _BATCH_SIZE)
 
     async def search(self, query: str, top_k: int) -> list[Hit]:
@@ -39,27 +39,29 @@ class HybridRetriever:
     async def search_many(
         self, queries: Sequence[str], top_k: int
     ) -> list[list[Hit] | QuestionError]:
-        """A query that either side failed on gets the error. An outage raises `TransientError`."""
+        """A query that a backend failed on gets the error. An outage raises `TransientError`."""
         results: list[list[Hit] | QuestionError] = []
         for start in range(0, len(queries), _BATCH_SIZE):
             batch = [encodable(query) for query in queries[start : start + _BATCH_SIZE]]
-            asked = [self._ask(side, batch, DEPTH * top_k) for side in self._sides.values()]
+            asked = [
+                self._ask(backend, batch, DEPTH * top_k) for backend in self._backends.values()
+            ]
             for found in zip(*await asyncio.gather(*asked), strict=True):
                 failure = next((each for each in found if isinstance(each, QuestionError)), None)
-                by_side = dict(zip(self._sides, found, strict=True))
-                results.append(failure or fuse(by_side, self._alpha, top_k))
+                by_kind = dict(zip(self._backends, found, strict=True))
+                results.append(failure or fuse(by_kind, self._alpha, top_k))
         return results
 
-    async def _ask(self, side: SearchBackend, queries: list[str], limit: int) -> list[Found]:
+    async def _ask(self, backend: SearchBackend, queries: list[str], limit: int) -> list[Found]:
         asked: Any = queries
-        if side.kind == "dense":
+        if backend.kind == "dense":
             try:
                 asked = await embed(self._models, queries, "query")
             except QuestionError as error:
                 if len(queries) == 1:
                     return [error]
-                return [(await self._ask(side, [query], limit))[0] for query in queries]
-        return await asyncio.to_thread(side.search, asked, limit)
+                return [(await self._ask(backend, [query], limit))[0] for query in queries]
+        return await asyncio.to_thread(backend.search, asked, limit)
 
     async def _search_batch(self, batch: list[tuple[str, int]]) -> list[list[Hit] | QuestionError]:
         results = {}

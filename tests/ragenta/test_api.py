@@ -49,3 +49,11 @@ def test_verify_prints_a_line_for_each_claim():
     true, false = map(json.loads, output.splitlines())
     assert (true["verdict"], false["verdict"]) == (True, False)
     assert true["evidence"] == "The Skerrow Island Railway opened in 1896 to carry slate."
+
+
+def test_each_answer_is_from_the_documents_as_they_are(tmp_path):
+    (tmp_path / "route.md").write_text("The Gannet Viaduct has eleven arches.")
+    with RAGentA(corpus=tmp_path) as agent:
+        assert "eleven" in agent.answer(ARCHES).answer
+        (tmp_path / "route.md").write_text("The Gannet Viaduct has twelve arches.")
+        assert "twelve" in agent.answer(ARCHES).answer

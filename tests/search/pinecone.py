@@ -68,7 +68,11 @@ class PineconeStandIn(Server):
 
     def _change(self, namespace, changes):
         self._log.append((time.monotonic() + self._lag, namespace, changes))
-        return {"x-pinecone-request-lsn": len(self._log)}
+        return {"x-pinecone-request-lsn": self._position(namespace, len(self._log))}
+
+    def _position(self, namespace, end):
+        """Each namespace has a log of its own."""
+        return sum(each[1] == namespace for each in self._log[:end])
 
     def _upsert(self, fields, namespace, size):
         records = fields["vectors"]
@@ -118,7 +122,7 @@ class PineconeStandIn(Server):
             for at in best
         ]
         _require(len(json.dumps(matches)) <= 4_000_000, "Result size exceeds 4MB")
-        headers = {"x-pinecone-max-indexed-lsn": self._applied}
+        headers = {"x-pinecone-max-indexed-lsn": self._position(namespace, self._applied)}
         return {"matches": matches, "namespace": namespace}, headers
 
     def _list(self, fields, namespace, _):

@@ -1,1 +1,1 @@
-"""The two sides of a hybrid index, embedded or on a search service."""
+"""The backends of a hybrid index, embedded or on a search service."""

@@ -1,10 +1,10 @@
-"""What every backend offers: one side of an index, dense or keyword. All calls block."""
+"""What every search backend offers, whether dense or keyword. All calls block."""
 
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -37,6 +37,7 @@ class RecordId(NamedTuple):
     # A digest of the document and of how it is cut and embedded.
     version: str
     order: int
+    # How many the document has. A higher number where a part of it could not be read.
     chunks: int
 
     def __str__(self) -> str:
@@ -73,7 +74,7 @@ def owner_of(corpus: str) -> str:
 
 
 class BusyError(Exception):
-    """Another update of this side is under way."""
+    """Another update of this backend is under way."""
 
 
 class SearchBackend(ABC):
@@ -99,22 +100,29 @@ class SearchBackend(ABC):
 
     @abstractmethod
     def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
-        """Add the passages. Only a dense side gets vectors."""
+        """Add the passages. Only a dense backend gets vectors."""
 
     @abstractmethod
     def delete(self, ids: Sequence[str]) -> None: ...
 
     @abstractmethod
-    def commit(self, corpus: str, contents: Contents | None) -> None:
-        """Make the changes searchable. None says that the corpus was removed."""
+    def commit(self, corpus: str, contents: Contents | None, documents: Iterable[str] = ()) -> None:
+        """Make the changes searchable. None says that the corpus was removed.
 
+        `documents` are the ids of the corpus's documents, for a backend that cannot list them.
+        """
+
+    @abstractmethod
     def updating(self, corpus: str) -> AbstractContextManager[object]:
         """Surrounds `ids`, `write`, `delete` and `commit`. May raise `BusyError`."""
-        return nullcontext()
 
+    @abstractmethod
     def corpora(self) -> dict[str, Contents | None]:
-        """What was committed, by corpus, where the backend can keep that."""
-        return {}
+        """What was committed, by corpus. None for one whose update has not finished."""
+
+    @abstractmethod
+    def documents(self, corpus: str) -> set[str]:
+        """The ids of the corpus's documents that can be searched."""
 
 
 class DenseBackend(SearchBackend):

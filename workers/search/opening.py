@@ -1,4 +1,4 @@
-"""From settings to the sides of an index. Nothing is contacted until a side is used."""
+"""From settings to the backends of an index. Nothing is contacted until a backend is used."""
 
 import re
 from pathlib import Path
@@ -10,6 +10,8 @@ from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import NamedIndex
 from ragenta.workers.search.backend import INDEX_FORMAT_VERSION, Kind, SearchBackend, digest
 from ragenta.workers.search.embedded import EmbeddedDense, EmbeddedKeyword
+
+RECIPE_SETTINGS = ("embedder", "passage_prefix", "chunk_tokens")
 
 
 def full_path(location: str) -> str:
@@ -26,7 +28,8 @@ def corpus_name(settings: Settings) -> str:
 
 def recipe(settings: Settings) -> str:
     """A digest of the settings that decide what a document becomes in an index."""
-    return digest(settings.embedder, repr(settings.passage_prefix), repr(settings.chunk_tokens))
+    embedder, *others = (getattr(settings, name) for name in RECIPE_SETTINGS)
+    return digest(embedder, *map(repr, others))
 
 
 def named_index(settings: Settings) -> NamedIndex:
@@ -45,31 +48,31 @@ def named_index(settings: Settings) -> NamedIndex:
 def open_backends(
     settings: Settings, state: str | None = None, *, unweighted: bool = False
 ) -> dict[Kind, SearchBackend]:
-    """The sides that `alpha` gives weight to, or with `unweighted` all that the index has."""
+    """The backends that `alpha` gives weight to, or with `unweighted` all that the index has."""
     index = named_index(settings)
     pinned = dict(part.split("=", 1) for part in (state or "").split())
     dense, keyword = unweighted or settings.alpha > 0, unweighted or settings.alpha < 1
-    sides: dict[Kind, SearchBackend] = {}
+    backends: dict[Kind, SearchBackend] = {}
     if dense and index.pinecone:
         from ragenta.workers.search.pinecone import PineconeBackend
 
-        sides["dense"] = PineconeBackend(index.pinecone, settings)
+        backends["dense"] = PineconeBackend(index.pinecone, settings)
     elif dense and index.embedded:
-        sides["dense"] = EmbeddedDense(full_path(index.embedded), settings, pinned.get("dense"))
+        backends["dense"] = EmbeddedDense(full_path(index.embedded), settings, pinned.get("dense"))
     if keyword and index.opensearch:
         from ragenta.workers.search.opensearch import OpenSearchBackend
 
-        sides["keyword"] = OpenSearchBackend(index.opensearch, settings)
+        backends["keyword"] = OpenSearchBackend(index.opensearch, settings)
     elif keyword and index.embedded:
         location = full_path(index.embedded)
-        sides["keyword"] = EmbeddedKeyword(location, settings, pinned.get("keyword"))
-    if not sides:
+        backends["keyword"] = EmbeddedKeyword(location, settings, pinned.get("keyword"))
+    if not backends:
         raise InputError(
             f"--alpha {settings.alpha:g} asks only for the {'dense' if dense else 'keyword'} "
             f"side, and the index {settings.index} has none."
         )
-    return sides
+    return backends
 
 
-def state_of(sides: dict[Kind, SearchBackend]) -> str:
-    return " ".join(f"{kind}={side.state()}" for kind, side in sides.items())
+def state_of(backends: dict[Kind, SearchBackend]) -> str:
+    return " ".join(f"{kind}={backend.state()}" for kind, backend in backends.items())

@@ -1,9 +1,8 @@
-"""The keyword side on OpenSearch."""
+"""The keyword backend on OpenSearch."""
 
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -22,15 +21,18 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import OpenSearchSettings
-from ragenta.workers.search.backend import Contents, Found, RecordId, Scored
+from ragenta.workers.search.backend import Found, RecordId, Scored
+from ragenta.workers.search.notes import WritableService
 from ragenta.workers.search.secrets import aws_session, resolve
-from ragenta.workers.search.service import CredentialsError, ServiceBackend
+from ragenta.workers.search.service import CredentialsError
 
 # The client logs every request that fails, also those that a retry mends.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
 
 # A copy of `_id` in the records that we write, since `_id` takes no prefix query.
 _OWN_ID = "ragenta_id"
+# Our notes are records of the same index, since the user may have no right to create another.
+_NOTE, _NOTE_PREFIX = "ragenta_note", "ragenta-note-"
 _QUERIES_A_REQUEST = 16
 _IDS_A_PAGE = 5000
 # The server's default limit on the terms of a query.
@@ -39,7 +41,7 @@ _MAX_TERMS = 1024
 _TERM = re.compile(r"[^\W_\u0e00-\U0010ffff]+(?:['’.][^\W_\u0e00-\U0010ffff]+)*|[^\s\0-\u0dff]")
 
 
-class OpenSearchBackend(ServiceBackend):
+class OpenSearchBackend(WritableService):
     kind = "keyword"
 
     def __init__(self, options: OpenSearchSettings, settings: Settings) -> None:
@@ -57,7 +59,8 @@ class OpenSearchBackend(ServiceBackend):
         }
         if not self._serverless:
             counts["writes"] = {"sum": {"field": "_seq_no"}}
-        everything = {"bool": {"filter": self._filters}}
+        notes = {"prefix": {_OWN_ID: _NOTE_PREFIX}}
+        everything = {"bool": {"filter": self._filters, "must_not": notes}}
         body = {"query": everything, "size": 1, "track_total_hits": True, "aggs": counts}
         reply = self._call(partial(self._search, body), queries=1)
         if not self._hits(reply):
@@ -86,22 +89,8 @@ class OpenSearchBackend(ServiceBackend):
     def check_writable(self) -> None:
         self._call(self._create)
 
-    @contextmanager
-    def updating(self, corpus: str) -> Iterator[None]:
-        self.check_writable()
-        self._call(self._refresh)
-        yield
-
     def ids(self, owner: str) -> Iterator[str]:
-        body: dict[str, Any] = {
-            "query": {"prefix": {_OWN_ID: RecordId.prefix(owner)}},
-            "sort": [_OWN_ID],
-            "size": _IDS_A_PAGE,
-            "_source": False,
-        }
-        while hits := self._call(partial(self._search, body))["hits"]["hits"]:
-            yield from (hit["_id"] for hit in hits)
-            body["search_after"] = hits[-1]["sort"]
+        return (hit["_id"] for hit in self._own_records(RecordId.prefix(owner)))
 
     def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
         actions: list[list[dict[str, Any]]] = [
@@ -110,11 +99,46 @@ class OpenSearchBackend(ServiceBackend):
         ]
         self._call(partial(self._bulk, actions))
 
-    def delete(self, ids: Sequence[str]) -> None:
+    def _delete_records(self, ids: Sequence[str]) -> None:
         self._call(partial(self._bulk, [[{"delete": {"_id": each}}] for each in ids]))
 
-    def commit(self, corpus: str, contents: Contents | None) -> None:
+    def _publish(self) -> None:
         self._call(self._refresh)
+
+    def _write_notes(self, notes: dict[str, str]) -> None:
+        records = {_NOTE_PREFIX + name: text for name, text in notes.items()}
+        actions: list[list[dict[str, Any]]] = [
+            [{"index": {"_id": name}}, {_OWN_ID: name, _NOTE: {"text": text}}]
+            for name, text in records.items()
+        ]
+        self._call(partial(self._bulk, actions))
+        # This also shows the records of an update that was killed.
+        self._publish()
+        # Serverless takes no request to refresh, and does so in its own time.
+        if self._serverless:
+            name, text = max(notes.items())
+            self._wait_until(lambda: self._read_notes(name).get(name) == text)
+
+    def _read_notes(self, prefix: str) -> dict[str, str]:
+        hits = self._own_records(_NOTE_PREFIX + prefix, ignore_unavailable=True)
+        return {
+            hit["_id"].removeprefix(_NOTE_PREFIX): hit["_source"][_NOTE]["text"] for hit in hits
+        }
+
+    def _delete_notes(self, names: Sequence[str]) -> None:
+        self._delete_records([_NOTE_PREFIX + name for name in names])
+        self._publish()
+
+    def _own_records(self, prefix: str, **options: Any) -> Iterator[dict[str, Any]]:
+        body: dict[str, Any] = {
+            "query": {"prefix": {_OWN_ID: prefix}},
+            "sort": [{_OWN_ID: {"unmapped_type": "keyword"}}],
+            "size": _IDS_A_PAGE,
+            "_source": [_NOTE],
+        }
+        while hits := self._call(partial(self._search, body, **options))["hits"]["hits"]:
+            yield from hits
+            body["search_after"] = hits[-1]["sort"]
 
     def _body(self, query: str, limit: int) -> dict[str, Any]:
         options = self._options
@@ -149,8 +173,8 @@ class OpenSearchBackend(ServiceBackend):
             replies = []
         return [*map(hits, replies)] if len(replies) == len(bodies) else [None] * len(bodies)
 
-    def _search(self, body: dict[str, Any], client: Any) -> dict[str, Any]:
-        return self._complete(client.search(index=self._options.index, body=body))
+    def _search(self, body: dict[str, Any], client: Any, **options: Any) -> dict[str, Any]:
+        return self._complete(client.search(index=self._options.index, body=body, **options))
 
     def _complete(self, reply: dict[str, Any]) -> dict[str, Any]:
         if "error" in reply:
@@ -181,7 +205,7 @@ class OpenSearchBackend(ServiceBackend):
 
     def _create(self, client: Any) -> None:
         options = self._options
-        own = {_OWN_ID: {"type": "keyword"}}
+        own = {_OWN_ID: {"type": "keyword"}, _NOTE: {"type": "object", "enabled": False}}
         if client.indices.exists(index=options.index):
             client.indices.put_mapping(index=options.index, body={"properties": own})
             return

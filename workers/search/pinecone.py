@@ -1,9 +1,8 @@
-"""The dense side on Pinecone."""
+"""The dense backend on Pinecone."""
 
 import json
-import time
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,19 +19,24 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import PineconeSettings
-from ragenta.workers.search.backend import Contents, DenseBackend, Found, RecordId, Scored
+from ragenta.workers.search.backend import DenseBackend, Found, RecordId, Scored
+from ragenta.workers.search.notes import WritableService
 from ragenta.workers.search.secrets import resolve
-from ragenta.workers.search.service import ServiceBackend, ThrottledError
+from ragenta.workers.search.service import ThrottledError
 
 # Pinecone's limits on an upsert, with room for the rest of the request.
 _UPSERT_RECORDS, _UPSERT_BYTES = 1000, 1_900_000
-_FRESHNESS_SECONDS = 300
+_MOST_RESULTS = 10_000
+# Our notes have a namespace of their own, so that no search for passages finds them.
+_NOTES = "ragenta-notes-"
+_NOTES_A_FETCH = 50
 
 
-class PineconeBackend(ServiceBackend, DenseBackend):
+class PineconeBackend(WritableService, DenseBackend):
     def __init__(self, options: PineconeSettings, settings: Settings) -> None:
         super().__init__("Pinecone", options, settings)
         self._options = options
+        self._notes = _NOTES + (options.namespace or "__default__")
         # The place of our latest change in the namespace's log.
         self._last_change = 0
         # A delete's reply does not tell its place, so one of its ids stands for it.
@@ -41,7 +45,9 @@ class PineconeBackend(ServiceBackend, DenseBackend):
     def state(self) -> str:
         stats = self._call(self._ping)
         filled = {
-            name or "__default__": each.vector_count for name, each in stats.namespaces.items()
+            name or "__default__": each.vector_count
+            for name, each in stats.namespaces.items()
+            if not name.startswith(_NOTES)
         }
         reply = self._probe(self._options.filter)
         namespace = self._options.namespace or "__default__"
@@ -95,36 +101,51 @@ class PineconeBackend(ServiceBackend, DenseBackend):
 
     def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
         assert vectors is not None
-        batch: list[dict[str, Any]] = []
-        size = 0
-        for passage, vector in zip(passages, vectors, strict=True):
-            record = {
-                "id": passage.id,
-                "values": vector.tolist(),
-                "metadata": self._fields(passage),
-            }
-            own_size = len(json.dumps(record))
-            if size + own_size > _UPSERT_BYTES or len(batch) == _UPSERT_RECORDS:
-                self._call(partial(self._upsert, batch), queries=1)
-                batch, size = [], 0
-            batch.append(record)
-            size += own_size
-        self._call(partial(self._upsert, batch), queries=1)
+        records = (
+            {"id": passage.id, "values": vector.tolist(), "metadata": self._fields(passage)}
+            for passage, vector in zip(passages, vectors, strict=True)
+        )
+        self._last_change = self._upsert_all(records, self._options.namespace)
 
-    def delete(self, ids: Sequence[str]) -> None:
-        for start in range(0, len(ids), 1000):
-            self._call(partial(self._delete, ids[start : start + 1000]), queries=1)
+    def _delete_records(self, ids: Sequence[str]) -> None:
+        self._delete(ids, self._options.namespace)
+        self._last_deleted = ids[-1]
 
-    def commit(self, corpus: str, contents: Contents | None) -> None:
-        """Pinecone is eventually consistent: wait until queries see our last change."""
-        give_up, pause = time.monotonic() + _FRESHNESS_SECONDS, 0.05
-        while not self._is_fresh():
-            if time.monotonic() > give_up:
-                raise TransientError(
-                    f"{self.name} took every record, but does not show them all after "
-                    f"{_FRESHNESS_SECONDS} s."
-                )
-            time.sleep(pause := min(2 * pause, 5))
+    def _publish(self) -> None:
+        self._wait_until(self._is_fresh)
+
+    def _write_notes(self, notes: dict[str, str]) -> None:
+        records = (
+            {"id": name, "values": self._any_vector, "metadata": {"note": text}}
+            for name, text in notes.items()
+        )
+        if change := self._upsert_all(records, self._notes):
+            self._wait_until(lambda: self._list_notes().response_info.is_reconciled(change))
+
+    def _read_notes(self, prefix: str) -> dict[str, str]:
+        def fetch(ids: list[str], index: Any) -> Any:
+            return index.fetch(ids=ids, namespace=self._notes).vectors
+
+        names = [each.id for each in self._list_notes().matches if each.id.startswith(prefix)]
+        return {
+            name: record.metadata["note"]
+            for start in range(0, len(names), _NOTES_A_FETCH)
+            for name, record in self._call(
+                partial(fetch, names[start : start + _NOTES_A_FETCH]), queries=1
+            ).items()
+        }
+
+    def _delete_notes(self, names: Sequence[str]) -> None:
+        self._delete(names, self._notes)
+
+    def _list_notes(self) -> Any:
+        """By a query, since only its reply says how fresh it is."""
+        query = {"vector": self._any_vector, "top_k": _MOST_RESULTS, "namespace": self._notes}
+        return self._call(lambda index: index.query(**query), queries=1)
+
+    @cached_property
+    def _any_vector(self) -> list[float]:
+        return [1.0] * self.dimension()
 
     def _is_fresh(self) -> bool:
         change = self._last_change
@@ -156,17 +177,34 @@ class PineconeBackend(ServiceBackend, DenseBackend):
         sign = -1 if matches[0].score < matches[-1].score else 1
         return [(self._passage(m.id, m.metadata or {}), sign * m.score) for m in matches]
 
-    def _upsert(self, records: list[dict[str, Any]], index: Any) -> None:
-        reply = index.upsert(vectors=records, namespace=self._options.namespace)
-        if reply.upserted_count != len(records):
-            raise TransientError(
-                f"{self.name} stored only {reply.upserted_count} of {len(records)} records."
-            )
-        self._last_change = max(self._last_change, reply.response_info.lsn_committed or 0)
+    def _upsert_all(self, records: Iterable[dict[str, Any]], namespace: str) -> int:
+        """Returns the place of the last change in the namespace's log."""
 
-    def _delete(self, ids: Sequence[str], index: Any) -> None:
-        index.delete(ids=list(ids), namespace=self._options.namespace)
-        self._last_deleted = ids[-1]
+        def upsert(batch: list[dict[str, Any]], index: Any) -> int:
+            reply = index.upsert(vectors=batch, namespace=namespace)
+            if reply.upserted_count != len(batch):
+                raise TransientError(
+                    f"{self.name} stored only {reply.upserted_count} of {len(batch)} records."
+                )
+            return reply.response_info.lsn_committed or 0
+
+        batch: list[dict[str, Any]] = []
+        size = 0
+        for record in records:
+            own_size = len(json.dumps(record))
+            if size + own_size > _UPSERT_BYTES or len(batch) == _UPSERT_RECORDS:
+                self._call(partial(upsert, batch), queries=1)
+                batch, size = [], 0
+            batch.append(record)
+            size += own_size
+        return self._call(partial(upsert, batch), queries=1)
+
+    def _delete(self, ids: Sequence[str], namespace: str) -> None:
+        def delete(batch: Sequence[str], index: Any) -> None:
+            index.delete(ids=list(batch), namespace=namespace)
+
+        for start in range(0, len(ids), 1000):
+            self._call(partial(delete, ids[start : start + 1000]), queries=1)
 
     def _fetch_deleted(self, index: Any) -> Any:
         return index.fetch(ids=[self._last_deleted], namespace=self._options.namespace)

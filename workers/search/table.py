@@ -1,23 +1,20 @@
-"""One side of the embedded index: a LanceDB table, in a folder or on S3.
+"""One backend of the embedded index: a LanceDB table, in a folder or on S3.
 
-A side's manifest names the table version that is complete. Searches read that version, so they
+A backend's manifest names the table version that is complete. Searches read that version, so they
 never see an update that is under way or was killed.
 """
 
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from botocore.exceptions import BotoCoreError, NoCredentialsError
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ragenta.schemas.errors import FatalError, InputError, TransientError
@@ -32,9 +29,11 @@ from ragenta.workers.search.backend import (
     RecordId,
     SearchBackend,
     digest,
+    owner_of,
     searched_text,
 )
-from ragenta.workers.storage.folder import Folder
+from ragenta.workers.storage.folder import PRIVATE, Folder
+from ragenta.workers.storage.lock import lock_for
 
 # From this many passages on, vectors are searched approximately and updates are incremental.
 LARGE = 50_000
@@ -76,6 +75,9 @@ class TableBackend(SearchBackend):
         self._pending: list[pa.Table] = []
         self._flushed_at = time.monotonic()
         self._latest: Any = None
+        self._opened: Any = None
+        # Raises if the lock has passed to another update.
+        self._confirm: Callable[[], None] = lambda: None
 
     def state(self) -> str:
         manifest = self._read_manifest()
@@ -90,6 +92,9 @@ class TableBackend(SearchBackend):
 
     def corpora(self) -> dict[str, Contents | None]:
         return self._read_manifest().corpora
+
+    def documents(self, corpus: str) -> set[str]:
+        return set(self._column("doc_id", owner_of(corpus)))
 
     def search(self, queries: Sequence[Any], limit: int) -> list[Found]:
         with self._storage():
@@ -120,12 +125,7 @@ class TableBackend(SearchBackend):
                 self._flush()
 
     def ids(self, owner: str) -> Iterator[str]:
-        if self._latest is None:
-            return
-        with self._storage():
-            owned = self._latest.search().where(f"starts_with(id, '{RecordId.prefix(owner)}')")
-            for batch in owned.select(["id"]).limit(None).to_batches():
-                yield from batch["id"].to_pylist()
+        return self._column("id", owner)
 
     def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
         rows = [(p.id, p.doc_id, p.title, searched_text(p), p.page) for p in passages]
@@ -139,20 +139,31 @@ class TableBackend(SearchBackend):
             self._flush()
 
     def delete(self, ids: Sequence[str]) -> None:
+        manifest = self._read_manifest()
+        if manifest.built_rows and not self._settings.index:
+            # In the cache, not even the words of a deleted passage may stay in the search index.
+            self._write_manifest(manifest.model_copy(update={"built_rows": 0}))
+        self._confirm()
         # Only ids that RecordId made come here, and those need no escaping.
         with self._storage():
             self._latest.delete("id IN ({})".format(",".join(f"'{each}'" for each in ids)))
 
-    def commit(self, corpus: str, contents: Contents | None) -> None:
+    def commit(self, corpus: str, contents: Contents | None, documents: Iterable[str] = ()) -> None:
         self._flush()
         manifest = self._read_manifest()
         manifest.corpora[corpus] = contents
         if contents is None:
             del manifest.corpora[corpus]
+        if self._latest is None:
+            return self._write_manifest(manifest)
         if self._latest.version != next(reversed(manifest.versions.values()), None):
             with self._storage():
                 rows = self._latest.count_rows()
-                self._latest.optimize(cleanup_older_than=self._age_to_keep(manifest))
+                self._latest.optimize(
+                    cleanup_older_than=self._age_to_keep(manifest),
+                    # By default a file keeps its deleted rows until they are a tenth of it.
+                    compaction_options={"materialize_deletions_threshold": 0},
+                )
                 # Adding to a search index is cheaper, but leaves its statistics a little off.
                 if rows < LARGE or not manifest.built_rows / 2 < rows < manifest.built_rows * 2:
                     self._build_search_index(rows, large=rows >= LARGE)
@@ -161,7 +172,26 @@ class TableBackend(SearchBackend):
         earlier = [item for item in manifest.versions.items() if item[0] != state]
         manifest.versions = dict([*earlier[-50:], (state, self._latest.version)])
         self._write_manifest(manifest)
-        vars(self).pop("_table", None)
+
+    def has_earlier_states(self) -> bool:
+        with self._storage():
+            return bool(self._read_manifest().versions) and len(self._table.list_versions()) > 1
+
+    def purge(self, unless: Callable[[], bool]) -> None:
+        """Deletes all but the current state. `unless` is asked once no update can interfere."""
+        with self._lock(), self._storage():
+            manifest = self._read_manifest()
+            if unless() or not manifest.versions:
+                return
+            table, (state, version) = (
+                self._connect().open_table(self.kind),
+                manifest.versions.popitem(),
+            )
+            # After an update that was killed, the current state is not the table's last version.
+            if table.version == version:
+                table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)
+                manifest.versions = {state: table.version}
+                self._write_manifest(manifest)
 
     @abstractmethod
     def _search(self, queries: Sequence[Any], limit: int) -> list[Found]: ...
@@ -169,7 +199,15 @@ class TableBackend(SearchBackend):
     @abstractmethod
     def _build_search_index(self, rows: int, large: bool) -> None: ...
 
-    @cached_property
+    def _column(self, name: str, owner: str) -> Iterator[str]:
+        if self._latest is None:
+            return
+        with self._storage():
+            owned = self._latest.search().where(f"starts_with(id, '{RecordId.prefix(owner)}')")
+            for batch in owned.select([name]).limit(None).to_batches():
+                yield from batch[name].to_pylist()
+
+    @property
     def _table(self) -> Any:
         versions = self._read_manifest().versions
         if not versions:
@@ -178,11 +216,15 @@ class TableBackend(SearchBackend):
                 "use an index on S3: `--index s3://…`, or `index_cache: s3://…` with `--corpus`."
             )
         try:
-            table = self._connect().open_table(self.kind)
-            table.checkout(versions[self._pinned or next(reversed(versions))])
+            # A state gets another version when documents change and then change back.
+            version = versions[self._pinned or next(reversed(versions))]
+            if self._opened is None or self._opened.version != version:
+                table = self._connect().open_table(self.kind)
+                table.checkout(version)
+                self._opened = table
         except (KeyError, ValueError):
             raise FatalError(f"{self.name} no longer holds the state that was asked for.") from None
-        return table
+        return self._opened
 
     def _age_to_keep(self, manifest: _Manifest) -> timedelta:
         """LanceDB deletes by when a version was made, but what counts is when it was replaced."""
@@ -195,14 +237,18 @@ class TableBackend(SearchBackend):
         current_then = min((age for age in ages if age > _KEEP_VERSIONS), default=_KEEP_VERSIONS)
         return current_then + _CLEANUP_MARGIN
 
-    def _lock(self) -> AbstractContextManager[object]:
-        if not self._local:
-            return nullcontext()
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        lock = lock_for(Folder(f"{self._location}/{PRIVATE}/{self.kind}"))
         try:
-            lock = FileLock(Path(self._folder, f"{self.kind}.lock"), thread_local=False)
-            return lock.acquire(blocking=False)
-        except Timeout:
+            lock.acquire()
+        except InputError:
             raise BusyError from None
+        self._confirm = lock.confirm
+        try:
+            yield
+        finally:
+            lock.release()
 
     @contextmanager
     def _storage(self) -> Iterator[None]:
@@ -225,6 +271,7 @@ class TableBackend(SearchBackend):
 
     def _flush(self) -> None:
         pending, self._pending = self._pending, []
+        self._confirm()
         with self._storage():
             if pending and self._latest is None:
                 self._latest = self._connect().create_table(self.kind, pa.concat_tables(pending))
@@ -253,6 +300,7 @@ class TableBackend(SearchBackend):
         return manifest
 
     def _write_manifest(self, manifest: _Manifest) -> None:
+        self._confirm()
         content = manifest.model_dump_json(indent=1).encode()
         Folder(self._location).write(f"{self.kind}.json", content)
 

@@ -72,12 +72,22 @@ class _FileLock:
             return isinstance(error, filelock.Timeout)
 
 
-class _Holder(BaseModel):
+class Holder(BaseModel):
     token: str
     host: str
     pid: int
     process_started: float
     renewed: float = 0.0
+
+    @classmethod
+    def me(cls) -> "Holder":
+        process = psutil.Process()
+        return cls(
+            token=uuid.uuid4().hex,
+            host=socket.gethostname(),
+            pid=process.pid,
+            process_started=process.create_time(),
+        )
 
     def is_alive(self) -> bool:
         if time.time() - self.renewed > LEASE_SECONDS:
@@ -97,13 +107,7 @@ class _Lease:
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        process = psutil.Process()
-        self._me = _Holder(
-            token=uuid.uuid4().hex,
-            host=socket.gethostname(),
-            pid=process.pid,
-            process_started=process.create_time(),
-        )
+        self._me = Holder.me()
         self._released = threading.Event()
         self._renewing = threading.Lock()
 
@@ -158,13 +162,13 @@ class _Lease:
             self._me = renewed
             return None
 
-    def _read(self) -> tuple[_Holder | None, str | None]:
+    def _read(self) -> tuple[Holder | None, str | None]:
         with self._folder.faults():
             try:
                 version = self._folder.files.info(self._folder.path(LOCK), refresh=True)["ETag"]
             except FileNotFoundError:
                 return None, None
         try:
-            return _Holder.model_validate_json(self._folder.read(LOCK) or b""), version
+            return Holder.model_validate_json(self._folder.read(LOCK) or b""), version
         except ValidationError:
             return None, version

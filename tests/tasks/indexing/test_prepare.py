@@ -138,8 +138,8 @@ def test_an_update_resumes_after_kill_9(library, tmp_path):
     with pytest.raises(InputError, match="no finished index"):
         check_source(library.settings())
     assert 0 < library.index().embedded < 700
-    for side in open_backends(library.settings()).values():
-        assert side._table.count_rows() == 1000
+    for backend in open_backends(library.settings()).values():
+        assert backend._table.count_rows() == 1000
 
 
 def test_a_large_index_gets_an_approximate_one_and_stays_right(library, monkeypatch):

@@ -4,7 +4,9 @@ With PINECONE_TEST_HOST and PINECONE_API_KEY set, `pinecone` is Pinecone's own s
 """
 
 import os
+import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -12,6 +14,10 @@ import pytest
 from ragenta.schemas.errors import InputError
 from ragenta.tasks.indexing.removal import remove_corpus
 from ragenta.tasks.retrieval import check_source
+from ragenta.workers.io.corpus.ledger import Ledger
+from ragenta.workers.search.backend import BusyError
+from ragenta.workers.search.opening import open_backends
+from tests.search.documents import pdf
 from tests.search.library import DOCUMENTS, Library
 
 BACKENDS = [
@@ -26,6 +32,8 @@ MIXES = [
     pytest.param("s3", marks=pytest.mark.service),
 ]
 
+STORES = [*BACKENDS, MIXES[-1]]
+
 
 @pytest.fixture
 def hosted_pinecone():
@@ -33,8 +41,9 @@ def hosted_pinecone():
 
     host, namespace = os.environ["PINECONE_TEST_HOST"], f"ragenta-test-{uuid.uuid4().hex}"
     yield {"host": host, "index": "test", "namespace": namespace}
-    with suppress(NotFoundError):
-        Pinecone().index(host=host).delete_namespace(name=namespace)
+    for name in (namespace, f"ragenta-notes-{namespace}"):
+        with suppress(NotFoundError):
+            Pinecone().index(host=host).delete_namespace(name=name)
 
 
 @pytest.fixture(params=BACKENDS)
@@ -156,3 +165,52 @@ def test_mixed_sides_fuse_their_hits(library):
     hits = library.search("glass melted sand")
     assert (hits[0].passage.doc_id, hits[0].dense_score, hits[0].keyword_score) == ("glass", 1, 1)
     assert len({hit.passage.doc_id for hit in hits}) == len(DOCUMENTS)
+
+
+@pytest.mark.parametrize("library", STORES, indirect=True)
+def test_updates_take_turns(library):
+    def other_update():
+        with next(iter(open_backends(library.settings()).values())).updating("other"):
+            pass
+
+    backend = next(iter(open_backends(library.settings()).values()))
+    with backend.updating("corpus"), pytest.raises(BusyError):
+        other_update()
+
+    together = threading.Barrier(2)
+    with ThreadPoolExecutor() as threads:
+        reports = threads.map(lambda _: (together.wait(), library.index())[1], "ab")
+        assert sorted(report.written for report in reports) == [0, len(DOCUMENTS)]
+
+
+@pytest.mark.parametrize("library", STORES, indirect=True)
+def test_a_renamed_corpus_replaces_itself_and_no_other(library, tmp_path):
+    library.index()
+    library.corpus = library.corpus.rename(tmp_path / "renamed.jsonl")
+    library.save(DOCUMENTS | {"bees": "Honey is sweet."})
+    assert library.index().other_corpora == []
+    texts = [hit.passage.text for hit in library.search("honey bees", top_k=20)]
+    assert "Honey is sweet." in texts and DOCUMENTS["bees"] not in texts
+
+    # The same ids with other texts may be another corpus, whose file was deleted after indexing.
+    library.corpus = library.corpus.rename(tmp_path / "next.jsonl")
+    library.save({name: f"About {name}." for name in DOCUMENTS})
+    with pytest.raises(InputError, match=r"--name \S+renamed\.jsonl"):
+        library.index()
+    assert library.index(corpus_name="next").removed == 0
+
+
+@pytest.mark.parametrize("library", STORES, indirect=True)
+def test_unread_pages_stay_listed_until_their_file_changes(library, tmp_path, monkeypatch):
+    library.corpus = tmp_path / "docs"
+    library.corpus.mkdir()
+    (library.corpus / "a.pdf").write_bytes(pdf("Hello.", None))
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "delete_stale", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            library.index()
+    assert "page 2" in library.index().skipped["a.pdf"]
+    (library.corpus / "b.txt").write_text("Bees sing.")
+    report = library.index()
+    assert "page 2" in report.skipped["a.pdf"]
+    assert (report.updated, report.written, report.removed) == (1, 1, 0)

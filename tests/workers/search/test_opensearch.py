@@ -88,7 +88,13 @@ def test_a_shard_that_is_really_lost_is_an_outage(on_opensearch, opensearch, ope
 
 
 def test_a_partial_bulk_is_completed_or_named(on_opensearch, opensearch):
+    faults = ALWAYS
+
     def drop_first(request):
+        nonlocal faults
+        if b"ragenta-note" in request.body or not faults:
+            return opensearch.answer(request)
+        faults -= 1
         request.body = request.body.split(b"\n", 2)[2]
         items = opensearch.answer(request)[1]["items"] if request.body else []
         return 200, {"errors": True, "items": [{"index": REJECTED}, *items]}
@@ -96,8 +102,7 @@ def test_a_partial_bulk_is_completed_or_named(on_opensearch, opensearch):
     opensearch.inject("/_bulk", drop_first, ALWAYS)
     with pytest.raises(TransientError, match="1 records were not stored"):
         on_opensearch.index()
-    opensearch.heal()
-    opensearch.inject("/_bulk", drop_first)
+    faults = 1
     assert on_opensearch.index().written == 1
     assert set(on_opensearch.found(" ".join(DOCUMENTS.values()))) == set(DOCUMENTS)
 

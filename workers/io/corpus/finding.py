@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from botocore.exceptions import BotoCoreError
 from fsspec.utils import glob_translate
@@ -66,7 +66,7 @@ class Corpus:
         self.skipped: dict[str, str] = {}
         self._question_files = question_files
         self._remote = "://" in location
-        self._files, self._root = open_filesystem(location, cache_listings=True)
+        self._files, self._root = open_filesystem(location)
 
     def check(self) -> None:
         """Reads only as far as the first document."""
@@ -88,8 +88,9 @@ class Corpus:
     def sources(self, wanted: Callable[[str], object] | None = None) -> Iterator[Source]:
         """`wanted` is asked about each key, before a file is read."""
         with closing(TakenIds(encodable(entry.name) for entry in self._listing)) as taken:
-            for name, path, size, _ in self._listing:
-                if reason := path != self._root and self._why_no_document(name, path):
+            for entry in self._listing:
+                name, path, size, _ = entry
+                if reason := self._why_no_document(entry):
                     self.skipped[encodable(name)] = reason
                 else:
                     location = f"s3://{path}" if self._remote else path
@@ -113,45 +114,48 @@ class Corpus:
             or (is_table_file(name) and (spelling.startswith(folders) or patterns.match(spelling)))
         }
 
-    def _why_no_document(self, name: str, path: str) -> str | None:
+    def _why_no_document(self, entry: _Entry) -> str | None:
+        name, path = entry.name, entry.path
         if encodable(name) != name:
             return "its name is not valid Unicode"
+        if not self._is_readable(path):
+            return "not a regular file that you may read"
+        if path == self._root:
+            return None
         if name in self.asked:
             return "it holds the questions that are being answered"
         if is_table_file(name) and _QUESTION_FILE.match(PurePosixPath(name).name):
             return "by its name, it holds questions"
-        if not self._is_readable(path):
-            return "not a regular file that you may read"
-        return "it is the output of a run" if self._is_run_output(path) else None
+        return "it is the output of a run" if self._is_run_output(entry) else None
 
     @cached_property
     def _listing(self) -> list[_Entry]:
         with self._reading():
-            self._files.invalidate_cache()
             if not self._files.exists(self._root):
                 raise InputError(f"The corpus {self.location} does not exist.")
             if self._files.isfile(self._root):
                 return [self._entry(PurePosixPath(self._root).name, self._root)]
-            paths = self._files.find(self._root) if self._remote else _walk(self._root)
+            details = self._files.find(self._root, detail=True) if self._remote else {}
+            paths = details if self._remote else _walk(self._root)
             names = {path.removeprefix(self._root).lstrip("/"): path for path in paths}
-            return [
-                self._entry(name, path)
+            entries = (
+                self._entry(name, path, details.get(path))
                 for name, path in sorted(names.items())
-                if not name.endswith("/")
-                and not any(map(_IGNORED.fullmatch, name.split("/")))
-                and not self._belongs_to_a_run(path)
-            ]
+                if not name.endswith("/") and not any(map(_IGNORED.fullmatch, name.split("/")))
+            )
+            return [entry for entry in entries if not self._belongs_to_a_run(entry)]
 
-    def _belongs_to_a_run(self, path: str) -> bool:
+    def _belongs_to_a_run(self, entry: _Entry) -> bool:
         """A run that is saved among the documents must not look like a change to them."""
-        folder, _, name = path.rpartition("/")
+        folder, _, name = entry.path.rpartition("/")
         if name in (MANIFEST, *RESULTS):
             return self._files.exists(f"{folder}/{PRIVATE}/plan.json")
-        return name in (*EXTRAS, "report.html") and self._is_run_output(path)
+        return name in (*EXTRAS, "report.html") and self._is_run_output(entry)
 
-    def _is_run_output(self, path: str) -> bool:
+    def _is_run_output(self, entry: _Entry) -> bool:
+        path = entry.path
         is_text = is_table_file(path) or path.lower().endswith((".html", ".htm"))
-        if not (is_text and self._is_readable(path) and self._files.size(path)):
+        if not (is_text and entry.size and self._is_readable(path)):
             return False
         return bool(_RUN_OUTPUT.match(self._read(path, _HEAD_BYTES)))
 
@@ -163,9 +167,9 @@ class Corpus:
             return location.rpartition("://")[2].rstrip("/")
         return Path(location.removeprefix("file://")).expanduser().resolve().as_posix()
 
-    def _entry(self, name: str, path: str) -> _Entry:
+    def _entry(self, name: str, path: str, details: dict[str, Any] | None = None) -> _Entry:
         if self._remote:
-            details = self._files.info(path)
+            details = details or self._files.info(path)
             return _Entry(name, path, details["size"], details["ETag"])
         status = Path(path).stat(follow_symlinks=Path(path).exists())
         return _Entry(name, path, status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}")

@@ -1,7 +1,7 @@
-"""What a corpus wants against what each side holds. On disk, so that memory stays flat."""
+"""What a corpus wants against what each backend holds. On disk, so that memory stays flat."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from ragenta.schemas.errors import InputError
 from ragenta.workers.io.corpus.sources import READER_VERSION, Source
@@ -16,7 +16,9 @@ class Ledger:
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript("""
             PRAGMA cache_size = -65536;
-            CREATE TABLE wanted (key TEXT PRIMARY KEY, version TEXT, place TEXT) WITHOUT ROWID;
+            CREATE TABLE wanted (
+                key TEXT PRIMARY KEY, version TEXT, place TEXT, doc_id TEXT
+            ) WITHOUT ROWID;
             CREATE TABLE held (
                 kind TEXT, version TEXT, chunks INT, position INT,
                 PRIMARY KEY (version, kind, chunks, position)
@@ -41,8 +43,8 @@ class Ledger:
             # The reader is no part of the digest that is returned, so a run outlives an upgrade.
             version = f"{int(content, 16) ^ READER_VERSION:024x}"
             try:
-                row = (source.key, version, source.place)
-                self._db.execute("INSERT INTO wanted VALUES (?, ?, ?)", row)
+                row = (source.key, version, source.place, source.doc_id)
+                self._db.execute("INSERT INTO wanted VALUES (?, ?, ?, ?)", row)
             except sqlite3.IntegrityError:
                 first = self._db.execute("SELECT place FROM wanted WHERE key = ?", row[:1])
                 raise InputError(
@@ -57,13 +59,13 @@ class Ledger:
         rows = ((kind, each.version, each.chunks, each.order) for each in records)
         self._db.executemany("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?)", rows)
 
-    def find_missing(self, sides: int) -> int:
-        """Counts the documents that some side does not hold in full."""
+    def find_missing(self, backends: int) -> int:
+        """Counts the documents that some backend does not hold in full."""
         self._db.execute(
             """CREATE TABLE missing AS SELECT key, version FROM wanted WHERE version NOT IN (
                 SELECT version FROM held GROUP BY version
                 HAVING min(chunks) = max(chunks) AND count(*) = max(chunks) * ?)""",
-            (sides,),
+            (backends,),
         )
         self._db.execute("CREATE INDEX missing_by_id ON missing (key)")
         return self._db.execute("SELECT count(*) FROM missing").fetchone()[0]
@@ -72,14 +74,21 @@ class Ledger:
         row = self._db.execute("SELECT version FROM missing WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
-    def unchanged(self, keys: Iterable[str]) -> list[str]:
-        """Those of the documents that every side holds as they are."""
-        wanted = "SELECT 1 FROM wanted WHERE key = ?"
-        return [
-            key
-            for key in keys
-            if self._db.execute(wanted, (key,)).fetchone() and not self.missing_version(key)
-        ]
+    def drop(self, keys: Iterable[str]) -> None:
+        """Takes those that turned out to be unreadable out of `documents`."""
+        self._db.executemany("UPDATE wanted SET doc_id = NULL WHERE key = ?", zip(keys))
+
+    def documents(self) -> Iterator[str]:
+        rows = self._db.execute("SELECT DISTINCT doc_id FROM wanted WHERE doc_id NOT NULL")
+        yield from (doc_id for (doc_id,) in rows)
+
+    def wants_any(self, ids: Iterable[str]) -> bool:
+        """Whether one of the records is of a wanted document, whichever reader read it."""
+        self._db.execute("CREATE INDEX IF NOT EXISTS by_version ON wanted (version)")
+        similar = "SELECT 1 FROM wanted WHERE version BETWEEN ?1 AND ?1 || 'g'"
+        records = filter(None, map(RecordId.parse, ids))
+        # The reader's version changes only the last digits.
+        return any(self._db.execute(similar, (each.version[:-4],)).fetchone() for each in records)
 
     def held(self, version: str) -> set[tuple[Kind, str]]:
         rows = self._db.execute(

@@ -1,0 +1,47 @@
+"""Recognizes a corpus that an index knows under a path from which it has moved."""
+
+from pathlib import Path
+
+from ragenta.schemas.errors import InputError
+from ragenta.workers.io.corpus.ledger import Ledger
+from ragenta.workers.search.backend import SearchBackend, owner_of
+from ragenta.workers.storage.folder import Folder
+
+
+def is_gone(corpus: str) -> bool:
+    """Whether the corpus is named by a path, and is no longer there."""
+    if corpus.startswith("s3://"):
+        folder = Folder(corpus)
+        try:
+            return not folder.files.exists(folder.root)
+        except OSError:
+            return False
+    path = Path(corpus)
+    try:
+        # A link may have been left at the old place.
+        return path.is_absolute() and path.resolve(strict=True) != path
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+
+
+def earlier_names(backend: SearchBackend, name: str, ledger: Ledger, is_named: bool) -> list[str]:
+    """The corpora in the index that are gone, and whose documents the ledger's corpus now has.
+
+    Raises `InputError` where only the user can tell, unless the corpus `is_named` by the user.
+    """
+    moved = []
+    for other in backend.corpora().keys() - {name}:
+        if not is_gone(other):
+            continue
+        theirs, ours = backend.documents(other), set(ledger.documents())
+        shared = len(theirs & ours)
+        # Ids alone prove nothing: two tables may both count their rows from 1.
+        if shared > len(theirs) / 2 and ledger.wants_any(backend.ids(owner_of(other))):
+            moved.append(other)
+        elif shared > min(len(theirs), len(ours)) / 2 and not is_named:
+            raise InputError(
+                f"{backend.name} holds documents with the same ids from {other}, which no longer "
+                f"exists. If this corpus takes its place, add `--name {other}`. To keep both, "
+                f"add `--name {name}`."
+            )
+    return moved
