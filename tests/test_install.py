@@ -98,6 +98,7 @@ def folder(tmp_path):
 
 
 def test_the_zip_holds_no_link_and_runs_once_installed(archive, source, folder):
+    """It comes first, since the later tests install the wheel in the same environment."""
     assert not [each for each in archive.infolist() if stat.S_ISLNK(each.external_attr >> 16)]
     variables = FAKE_FLAGS | {"PYTHONPATH": str(folder)}
     line = (source / ".venv/bin/ragenta", "verify", "examples/claims.jsonl")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from ragenta.schemas.errors import FatalError, InputError, TransientError
 from ragenta.schemas.records import ModelIdentity
@@ -157,8 +158,8 @@ def _continue(store: RunStore, plan: Plan, settings: Settings, started: float) -
     before, manifest = progress_of(store, running=True), store.manifest()
     if before and (before.shards or before.finished):
         differences = before.plan.differences(plan.input_hash, settings)
-        server = redact_values(settings.base_url)
-        has_moved = manifest is not None and manifest.settings.get("base_url") != server
+        servers = _servers(redact_values(settings.model_dump(mode="json")))
+        has_moved = manifest is not None and _servers(manifest.settings) != servers
         # A server may move, so only --overwrite takes another address for another model.
         if not differences and not (has_moved and settings.overwrite):
             plan.shard_size = before.plan.shard_size
@@ -168,6 +169,12 @@ def _continue(store: RunStore, plan: Plan, settings: Settings, started: float) -
     elif manifest:
         _refuse_unless_overwriting(store, settings, ["it is a copy that cannot be resumed"])
     return Attempt(settings, store, plan, _nothing_done(plan), True, started)
+
+
+def _servers(settings: dict[str, Any]) -> dict[str, str | None]:
+    """The address of each model's server. The default one has no name."""
+    own = {model: server["base_url"] for model, server in settings.get("servers", {}).items()}
+    return own | {"": settings.get("base_url")}
 
 
 def _nothing_done(plan: Plan) -> Progress:

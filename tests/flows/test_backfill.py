@@ -191,3 +191,13 @@ def test_files_are_found_on_s3_and_a_change_is_noticed(bucket):
     assert plan_job(after, f"{bucket}/runs", SETTINGS).left == 3
     with pytest.raises(InputError, match="does not exist"):
         find_files("s3://no-such-bucket/inbox", f"{bucket}/runs")
+
+
+@pytest.mark.cluster
+def test_overwrite_redoes_a_finished_file_for_another_server(inbox, tmp_path, sessions):
+    write_questions(inbox / "a.jsonl", 1)
+    [file] = find_files(str(inbox), out := str(tmp_path / "runs"))
+    for server in ("http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"):
+        settings = SETTINGS.model_copy(update={"base_url": server, "overwrite": True})
+        answer_jobs([job := plan_job(file, out, settings)], settings)
+        assert job.is_complete and Run(job.out).manifest.settings["base_url"] == server

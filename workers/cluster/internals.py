@@ -41,9 +41,9 @@ def start_ray_in(folder: str, **options: Any) -> None:
 @contextmanager
 def new_ray_token() -> Iterator[None]:
     """Keeps this machine's other users out. Ray would save a token in the home folder."""
-    from ray._raylet import AuthenticationTokenLoader
+    import ray
 
-    loader = AuthenticationTokenLoader.instance()
+    loader = ray._raylet.AuthenticationTokenLoader.instance()
     os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     loader.reset_cache()
     try:

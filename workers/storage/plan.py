@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from ragenta.schemas.records import RUN_FORMAT_VERSION, ModelIdentity
 from ragenta.schemas.settings import Settings
+from ragenta.schemas.settings.search import OpenSearchSettings, PineconeSettings
 from ragenta.workers.engines.fingerprint import same_revision
 from ragenta.workers.storage.redaction import redact_values
 
@@ -34,6 +35,8 @@ class Plan(BaseModel):
         found = [] if input_hash == self.input_hash else ["the questions differ"]
         # A setting that a later release added is missing here, and was at its default.
         before = deciding_settings(Settings(method=settings.method)) | self.settings
+        if before["indexes"]:
+            before["indexes"] = _with_service_defaults(before["indexes"])
         for name, now in deciding_settings(settings).items():
             if before[name] != now:
                 found.append(f"{name} was {before[name]} and is now {now}")
@@ -54,14 +57,15 @@ class Plan(BaseModel):
 
 
 # A lower rate or a new key changes no answer, so a run may resume with it.
-_HOW_A_SERVICE_IS_REACHED = (
+_HOW_A_SERVICE_IS_REACHED = {
     "queries_per_second",
     "ca_certs",
     "auth",
     "username",
     "password",
     "api_key",
-)
+}
+_SERVICES = {"pinecone": PineconeSettings, "opensearch": OpenSearchSettings}
 
 
 def deciding_settings(settings: Settings) -> dict[str, Any]:
@@ -70,12 +74,21 @@ def deciding_settings(settings: Settings) -> dict[str, Any]:
     del values["limit"]
     # Only the entry in use counts.
     values["indexes"] = values["indexes"].get(settings.index)
-    for service in filter(None, map((values["indexes"] or {}).get, ("pinecone", "opensearch"))):
+    for service in filter(None, map((values["indexes"] or {}).get, _SERVICES)):
         for name in _HOW_A_SERVICE_IS_REACHED:
             service.pop(name, None)
     for name in ("corpus", "index"):
         values[name] = _one_spelling(values[name]) if values[name] else None
     return redact_values(values)
+
+
+def _with_service_defaults(index: dict[str, Any]) -> dict[str, Any]:
+    return index | {
+        side: kind.model_construct().model_dump(mode="json", exclude=_HOW_A_SERVICE_IS_REACHED)
+        | index[side]
+        for side, kind in _SERVICES.items()
+        if index[side]
+    }
 
 
 def _one_spelling(location: str) -> str:
