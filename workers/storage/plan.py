@@ -65,7 +65,10 @@ _HOW_A_SERVICE_IS_REACHED = {
     "password",
     "api_key",
 }
-_SERVICES = {"pinecone": PineconeSettings, "opensearch": OpenSearchSettings}
+_SERVICES: dict[str, type[BaseModel]] = {
+    "pinecone": PineconeSettings,
+    "opensearch": OpenSearchSettings,
+}
 
 
 def deciding_settings(settings: Settings) -> dict[str, Any]:
