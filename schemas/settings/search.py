@@ -144,4 +144,5 @@ class SearchSettings(SettingsGroup):
     def asking(self, *locations: str) -> Self:
         """These settings, with more `question_files` to keep out of the corpus."""
         files = [*dict.fromkeys([*self.question_files, *locations])]
-        return self.model_copy(update={"question_files": files}) if self.corpus else self
+        is_searched = self.corpus or self.index
+        return self.model_copy(update={"question_files": files}) if is_searched else self

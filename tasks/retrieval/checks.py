@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ragenta.schemas.requests import Models
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.retrieval.hybrid import embed
 from ragenta.workers.io.corpus.finding import Corpus
-from ragenta.workers.search.backend import DenseBackend, searched_text
+from ragenta.workers.io.inputs import is_table_file
+from ragenta.workers.search.backend import DenseBackend, SearchBackend, searched_text
 from ragenta.workers.search.opening import full_path, open_backends, state_of
 
 # The same model reaches this in any numeric format, and with another prefix or title.
@@ -27,7 +28,30 @@ def check_source(settings: Settings) -> None:
         Corpus(full_path(settings.corpus), settings.question_files).check()
     elif settings.index:
         with refusing():
-            state_of(open_backends(impatient(settings)))
+            backends = open_backends(impatient(settings))
+            state_of(backends)
+            for location in settings.question_files:
+                _refuse_if_indexed(location, next(iter(backends.values())))
+
+
+def _refuse_if_indexed(questions: str, backend: SearchBackend) -> None:
+    """An index that was built beforehand could not know which of its files would be asked."""
+    path = questions if "://" in questions else full_path(questions)
+    for corpus, contents in backend.corpora().items():
+        name = path.removeprefix(f"{corpus}/")
+        if name == path or (contents and name in contents.skipped) or not is_table_file(name):
+            continue
+        ids = {name}
+        with suppress(InputError):
+            # Each row may have become a document, under its own id or under its line.
+            first = next(Corpus(path).sources(), None)
+            ids |= {first.doc_id, name[: name.rfind("/") + 1] + first.doc_id} if first else set()
+        if ids & backend.documents():
+            raise InputError(
+                f"{backend.name} holds {name} as a document, so its questions would be answered "
+                f"from themselves. Move it out of {corpus} or list it under `question_files`, and "
+                "run `ragenta index` again."
+            )
 
 
 def check_one_source(settings: Settings) -> None:

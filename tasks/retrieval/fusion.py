@@ -1,6 +1,7 @@
 """Mixes the two backends' rankings into one."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Hashable, Mapping, Sequence
 
 from ragenta.schemas.questions import Hit, Passage
 from ragenta.workers.search.backend import Kind, Scored
@@ -9,17 +10,21 @@ from ragenta.workers.search.backend import Kind, Scored
 DEPTH = 3
 
 
-def fuse(found: Mapping[Kind, Sequence[Scored]], alpha: float, top_k: int) -> list[Hit]:
+def fuse(
+    found: Mapping[Kind, Sequence[Scored]], alpha: float, top_k: int, query: str = ""
+) -> list[Hit]:
     """`found` has a key for each backend that was asked. A backend alone gets all the weight."""
     weights = {"dense": alpha, "keyword": 1 - alpha} if len(found) == 2 else dict.fromkeys(found, 1)
     # Two services need not give one passage the same id.
-    passages: dict[tuple[str, str], Passage] = {}
-    scaled: dict[Kind, dict[tuple[str, str], float]] = {kind: {} for kind in found}
+    keys: dict[tuple[str, str], Hashable] = {}
+    passages: dict[Hashable, Passage] = {}
+    words = _words(query)
+    scaled: dict[Kind, dict[Hashable, float]] = {kind: {} for kind in found}
     for kind, hits in found.items():
-        ranked = sorted(hits, key=lambda hit: (-hit[1], hit[0].doc_id, hit[0].text))
+        ranked = _best_first(hits)
         for passage, score in ranked:
             high, low = ranked[0][1], ranked[-1][1]
-            key = (passage.doc_id, passage.text)
+            key = keys.setdefault((passage.doc_id, passage.text), _copy_key(passage, words))
             passages.setdefault(key, passage)
             scaled[kind].setdefault(key, (score - low) / (high - low) if high > low else 1.0)
     fused = []
@@ -28,3 +33,26 @@ def fuse(found: Mapping[Kind, Sequence[Scored]], alpha: float, top_k: int) -> li
         mixed = sum(weights[kind] * score for kind, score in scores.items())
         fused.append(Hit(passage, mixed, scores.get("dense"), scores.get("keyword")))
     return sorted(fused, key=lambda hit: -(hit.score or 0))[:top_k]
+
+
+def without_copies(hits: Sequence[Scored], query: str) -> list[Scored]:
+    """The hits, best first, with only the best of those that have the same text."""
+    best: dict[Hashable, Scored] = {}
+    words = _words(query)
+    for hit in _best_first(hits):
+        best.setdefault(_copy_key(hit[0], words), hit)
+    return list(best.values())
+
+
+def _copy_key(passage: Passage, query_words: set[str]) -> Hashable:
+    """The same words under another title or heading are no copy, if the query names that one."""
+    named = query_words & _words(f"{passage.title} {passage.section}")
+    return " ".join(passage.text.split()), frozenset(named)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _best_first(hits: Sequence[Scored]) -> list[Scored]:
+    return sorted(hits, key=lambda hit: (-hit[1], hit[0].doc_id, hit[0].text))

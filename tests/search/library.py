@@ -55,9 +55,9 @@ class Library:
         sides = open_backends(settings, unweighted=True)
         return asyncio.run(Update(settings, self.models, sides).run())
 
-    def search_many(self, queries, top_k=5, **overrides):
+    def search_many(self, queries, top_k=5, within=(), **overrides):
         retriever = HybridRetriever(self.settings(**overrides), self.models)
-        return asyncio.run(retriever.search_many(queries, top_k))
+        return asyncio.run(retriever.search_many(queries, top_k, within))
 
     def search(self, query, top_k=5, **overrides):
         [hits] = self.search_many([query], top_k, **overrides)

@@ -27,6 +27,17 @@ def _require(condition, message):
         raise _RefusedError(message)
 
 
+def _passes(metadata, conditions):
+    def holds(name, wanted):
+        if name in ("$and", "$or"):
+            return (all if name == "$and" else any)([_passes(metadata, each) for each in wanted])
+        values = wanted["$in"] if "$in" in wanted else [wanted["$eq"]]
+        _require(0 < len(values) <= 10_000, "$in takes at most 10000 values")
+        return metadata.get(name) in values
+
+    return all(holds(*each) for each in conditions.items())
+
+
 class PineconeStandIn(Server):
     def __init__(self, dimension=64, metric="cosine", lag=0.1, tls=None):
         """A change shows `lag` seconds after it was accepted."""
@@ -100,10 +111,7 @@ class PineconeStandIn(Server):
         records = [
             record
             for record in self.namespaces.get(namespace, {}).values()
-            if all(
-                record["metadata"].get(name) == wanted["$eq"]
-                for name, wanted in fields.get("filter", {}).items()
-            )
+            if _passes(record["metadata"], fields.get("filter", {}))
         ]
         query = np.float32(fields["vector"])
         stored = np.reshape([record["values"] for record in records], (-1, self.dimension))

@@ -11,17 +11,14 @@ def protocol_of(location: str) -> str:
     return fsspec.core.split_protocol(location)[0] or "file"
 
 
-def open_filesystem(
-    location: str, *, retry: bool = True, cache_listings: bool = False
-) -> tuple[fsspec.AbstractFileSystem, str]:
-    """The file system of a path or URL, and the path in it.
+def open_filesystem(location: str, *, retry: bool = True) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system of a path or URL, and the path in it. Listings are never cached.
 
     A caller that waits out an outage itself, so that it can be stopped, passes `retry=False`.
-    With `cache_listings`, changes are seen only after `invalidate_cache`.
     """
     protocol, options = protocol_of(location), {}
     if protocol in S3_PROTOCOLS:
         attempts = {} if retry else {"retries": {"total_max_attempts": 1}}
         options = {"config_kwargs": {"max_pool_connections": S3_CONNECTIONS, **attempts}}
-    files = fsspec.filesystem(protocol, use_listings_cache=cache_listings, **options)
+    files = fsspec.filesystem(protocol, use_listings_cache=False, **options)
     return files, files._strip_protocol(location)

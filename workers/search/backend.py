@@ -14,6 +14,10 @@ from ragenta.schemas.errors import QuestionError
 from ragenta.schemas.questions import Passage
 
 INDEX_FORMAT_VERSION = 1
+# Where a service keeps a passage's section. The name is one that no one else's records use.
+SECTION_FIELD = "ragenta_section"
+# Pinecone's `$in` takes no more. OpenSearch's `terms` takes 65,536.
+_IDS_A_FILTER = 10_000
 
 Kind = Literal["dense", "keyword"]
 # A passage with the backend's own score, where higher is better.
@@ -81,14 +85,44 @@ class SearchBackend(ABC):
     kind: ClassVar[Kind]
     # For messages.
     name: str
+    # The most hits to ask for. OpenSearch allows no more by default.
+    max_hits = 10_000
 
     @abstractmethod
     def state(self) -> str:
         """Changes when the contents do. Raises `InputError` if there is nothing to search."""
 
     @abstractmethod
-    def search(self, queries: Sequence[Any], limit: int) -> list[Found]:
-        """The best hits for each text or vector. A failure never passes as an empty list."""
+    def search(
+        self, queries: Sequence[Any], limit: int, documents: Sequence[str] = ()
+    ) -> list[Found]:
+        """The best hits for each text or vector, among the `documents` if any are given.
+
+        A failure never passes as an empty list.
+        """
+
+    def search_within(
+        self, queries: Sequence[Any], limit: int, documents: set[str] | None
+    ) -> list[Found]:
+        """`search`, among any number of documents. None stands for all."""
+        if documents is None:
+            return self.search(queries, limit)
+        ids = sorted(documents)
+        best: list[Found] = [[] for _ in queries]
+        for start in range(0, len(ids), _IDS_A_FILTER):
+            found = self.search(queries, limit, ids[start : start + _IDS_A_FILTER])
+            for at, (before, hits) in enumerate(zip(best, found, strict=True)):
+                if isinstance(before, list) and isinstance(hits, list):
+                    # Someone else's index may match ids loosely, such as in any case.
+                    hits = [*before, *(hit for hit in hits if hit[0].doc_id in documents)]
+                    best[at] = sorted(hits, key=lambda hit: -hit[1])[:limit]
+                elif isinstance(before, list):
+                    best[at] = hits
+        return best
+
+    def has_unlisted_document(self, doc_id: str) -> bool:
+        """Whether it holds a document that `documents` does not know of."""
+        return False
 
     @abstractmethod
     def check_writable(self) -> None:
@@ -121,8 +155,8 @@ class SearchBackend(ABC):
         """What was committed, by corpus. None for one whose update has not finished."""
 
     @abstractmethod
-    def documents(self, corpus: str) -> set[str]:
-        """The ids of the corpus's documents that can be searched."""
+    def documents(self, corpus: str | None = None) -> set[str]:
+        """The ids of the documents that can be searched, of one corpus or of all."""
 
 
 class DenseBackend(SearchBackend):
@@ -138,5 +172,5 @@ class DenseBackend(SearchBackend):
 
 
 def searched_text(passage: Passage) -> str:
-    """What is embedded and matched: a chunk means little without its document's title."""
-    return f"{passage.title}\n{passage.text}" if passage.title else passage.text
+    """What is embedded and matched: a chunk means little without its title and headings."""
+    return "\n".join([*filter(None, (passage.title, passage.section)), passage.text])

@@ -46,8 +46,8 @@ class WritableService(ServiceBackend):
     def corpora(self) -> dict[str, Contents | None]:
         return {name: Contents(**contents) for name, contents in self._load("contents-")}
 
-    def documents(self, corpus: str) -> set[str]:
-        return set().union(*self._load(f"documents-{owner_of(corpus)}"))
+    def documents(self, corpus: str | None = None) -> set[str]:
+        return set().union(*self._load(f"documents-{owner_of(corpus) if corpus else ''}"))
 
     def delete(self, ids: Sequence[str]) -> None:
         self._confirm()

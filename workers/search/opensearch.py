@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import OpenSearchSettings
-from ragenta.workers.search.backend import Found, RecordId, Scored
+from ragenta.workers.search.backend import SECTION_FIELD, Found, RecordId, Scored
 from ragenta.workers.search.notes import WritableService
 from ragenta.workers.search.secrets import aws_session, resolve
 from ragenta.workers.search.service import CredentialsError
@@ -71,8 +71,11 @@ class OpenSearchBackend(WritableService):
         writes = int(reply["aggregations"].get("writes", {"value": 0})["value"])
         return f"opensearch:{reply['hits']['total']['value']}@{writes}"
 
-    def search(self, queries: Sequence[str], limit: int) -> list[Found]:
-        bodies = [self._body(query, limit) for query in queries]
+    def search(
+        self, queries: Sequence[str], limit: int, documents: Sequence[str] = ()
+    ) -> list[Found]:
+        filters = self._within(documents) if documents else self._filters
+        bodies = [self._body(query, limit, filters) for query in queries]
         size = max(1, min(_QUERIES_A_REQUEST, int(self._options.queries_per_second / 4)))
         batches = [bodies[start : start + size] for start in range(0, len(bodies), size)]
         found = [
@@ -85,6 +88,11 @@ class OpenSearchBackend(WritableService):
         failed = [bodies[at] for at, each in enumerate(found) if each is None]
         again = iter(self._concurrently(lambda body: self._search_one(partial(hits, body)), failed))
         return [next(again) if each is None else each for each in found]
+
+    def has_unlisted_document(self, doc_id: str) -> bool:
+        body = {"query": {"bool": {"filter": self._within([doc_id])}}, "size": 1}
+        hits = self._hits(self._call(partial(self._search, body), queries=1))
+        return any(passage.doc_id == doc_id for passage, _ in hits)
 
     def check_writable(self) -> None:
         self._call(self._create)
@@ -140,16 +148,38 @@ class OpenSearchBackend(WritableService):
             yield from hits
             body["search_after"] = hits[-1]["sort"]
 
-    def _body(self, query: str, limit: int) -> dict[str, Any]:
+    def _within(self, documents: Sequence[str]) -> list[dict[str, Any]]:
+        """The filters for a search of these documents. A record without an id is its own."""
+        has_id = {"exists": {"field": self._options.doc_id_field}}
+        ways: list[Any] = [{"bool": {"filter": {"ids": {"values": documents}}, "must_not": has_id}}]
+        if self._exact_id_field:
+            ways.append({"terms": {self._exact_id_field: documents}})
+        return [*self._filters, {"bool": {"should": ways, "minimum_should_match": 1}}]
+
+    @cached_property
+    def _exact_id_field(self) -> str | None:
+        """The field of the documents' ids, or its subfield, that is not cut into words."""
+        name, index = self._options.doc_id_field, self._options.index
+        reply = self._call(lambda client: client.field_caps(index=index, fields=f"{name},{name}.*"))
+        # The reply also lists the objects that hold a nested field.
+        fields = {
+            field: types for field, types in reply["fields"].items() if field.startswith(name)
+        }
+        exact = [field for field, types in fields.items() if "text" not in types]
+        if fields and not exact:
+            raise QuestionError(f"{self.name}: `within` needs `{name}` to be a keyword field.")
+        return min(exact, default=None)
+
+    def _body(self, query: str, limit: int, filters: list[dict[str, Any]]) -> dict[str, Any]:
         options = self._options
         # `multi_match` reads no syntax in its text.
         text = shortened(query, _MAX_TERMS // 2 // len(self._matched))
         match = {"multi_match": {"query": text, "fields": self._matched, "tie_breaker": 0.5}}
         fields = [options.text_field, options.doc_id_field, options.title_field, options.page_field]
         return {
-            "query": {"bool": {"must": match, "filter": self._filters}},
+            "query": {"bool": {"must": match, "filter": filters}},
             "size": limit,
-            "_source": fields,
+            "_source": [*fields, SECTION_FIELD],
             "track_total_hits": False,
         }
 
@@ -205,7 +235,11 @@ class OpenSearchBackend(WritableService):
 
     def _create(self, client: Any) -> None:
         options = self._options
-        own = {_OWN_ID: {"type": "keyword"}, _NOTE: {"type": "object", "enabled": False}}
+        own: dict[str, Any] = {
+            _OWN_ID: {"type": "keyword"},
+            _NOTE: {"type": "object", "enabled": False},
+        }
+        own[SECTION_FIELD] = {"type": "text", "index": False, "copy_to": options.text_field}
         if client.indices.exists(index=options.index):
             client.indices.put_mapping(index=options.index, body={"properties": own})
             return

@@ -1,6 +1,7 @@
 """The dense backend on Pinecone."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -33,6 +34,9 @@ _NOTES_A_FETCH = 50
 
 
 class PineconeBackend(WritableService, DenseBackend):
+    # With their texts, more would pass the 4 MB that a reply may have.
+    max_hits = 1000
+
     def __init__(self, options: PineconeSettings, settings: Settings) -> None:
         super().__init__("Pinecone", options, settings)
         self._options = options
@@ -74,11 +78,21 @@ class PineconeBackend(WritableService, DenseBackend):
             for match in self._call(query, queries=1).matches
         ]
 
-    def search(self, queries: Sequence[np.ndarray], limit: int) -> list[Found]:
+    def search(
+        self, queries: Sequence[np.ndarray], limit: int, documents: Sequence[str] = ()
+    ) -> list[Found]:
+        conditions = self._within(documents) if documents else self._options.filter
+        # The few hits of a few documents do not show which way the scores run.
+        is_distance = bool(documents) and self._metric == "euclidean"
+
         def hits(vector: np.ndarray, index: Any) -> list[Scored]:
-            return self._hits(self._query(vector, limit, self._options.filter, index))
+            reply = self._query(vector, limit, conditions, index)
+            return self._hits(reply, is_distance) if reply.matches or not documents else []
 
         return self._concurrently(lambda vector: self._search_one(partial(hits, vector)), queries)
+
+    def has_unlisted_document(self, doc_id: str) -> bool:
+        return bool(self._probe(self._within([doc_id])).matches)
 
     def check_writable(self) -> None:
         """A Pinecone index costs money and has a region, so it is left to the user to create."""
@@ -147,6 +161,18 @@ class PineconeBackend(WritableService, DenseBackend):
     def _any_vector(self) -> list[float]:
         return [1.0] * self.dimension()
 
+    @cached_property
+    def _metric(self) -> str | None:
+        return self._call(self._ping).metric
+
+    def _within(self, documents: Sequence[str]) -> dict[str, Any]:
+        field = self._options.doc_id_field
+        named: dict[str, Any] = {field: {"$in": list(documents)}}
+        # Someone else's records may have numbers for ids.
+        if numbers := [int(each) for each in documents if re.fullmatch(r"0|[1-9][0-9]{,14}", each)]:
+            named = {"$or": [named, {field: {"$in": numbers}}]}
+        return {"$and": [self._options.filter, named]} if self._options.filter else named
+
     def _is_fresh(self) -> bool:
         change = self._last_change
         if change and not self._probe(None).response_info.is_reconciled(change):
@@ -168,13 +194,13 @@ class PineconeBackend(WritableService, DenseBackend):
             **options,
         )
 
-    def _hits(self, reply: Any) -> list[Scored]:
+    def _hits(self, reply: Any, is_distance: bool = False) -> list[Scored]:
         matches = reply.matches
         if not matches:
             # Every vector has neighbours, unless the namespace is gone.
             raise QuestionError(f"{self.name} returned no records at all.")
         # Matches come best first, and with the Euclidean metric that is lowest first.
-        sign = -1 if matches[0].score < matches[-1].score else 1
+        sign = -1 if is_distance or matches[0].score < matches[-1].score else 1
         return [(self._passage(m.id, m.metadata or {}), sign * m.score) for m in matches]
 
     def _upsert_all(self, records: Iterable[dict[str, Any]], namespace: str) -> int:

@@ -19,7 +19,7 @@ from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import ServiceSettings
 from ragenta.workers.retry import RetryableError, RetryPolicy
-from ragenta.workers.search.backend import Found, Scored, SearchBackend
+from ragenta.workers.search.backend import SECTION_FIELD, Found, Scored, SearchBackend
 from ragenta.workers.search.rate_limiter import RateLimiter
 from ragenta.workers.search.secrets import resolve
 
@@ -133,6 +133,7 @@ class ServiceBackend(SearchBackend):
             names.doc_id_field: passage.doc_id,
             names.title_field: passage.title or None,
             names.page_field: passage.page,
+            SECTION_FIELD: passage.section or None,
         }
         return {name: value for name, value in fields.items() if value is not None}
 
@@ -148,7 +149,8 @@ class ServiceBackend(SearchBackend):
                 f"`text_field` to the one that holds its text ({', '.join(fields) or 'none'})."
             )
         number = int(page) if page and page.isdecimal() else None
-        return Passage(record_id, doc_id or record_id, text, title or "", number)
+        section = fields.get(SECTION_FIELD, "")
+        return Passage(record_id, doc_id or record_id, text, title or "", number, section)
 
 
 def _lookup(fields: Mapping[str, Any], name: str) -> str | None:

@@ -44,7 +44,8 @@ _KEEP_VERSIONS = timedelta(days=2)
 # LanceDB applies the age to keep only after it has compacted the table.
 _CLEANUP_MARGIN = timedelta(days=1)
 COLUMNS = pa.schema(
-    dict.fromkeys(("id", "doc_id", "title", "content"), pa.string()) | {"page": pa.int32()}
+    dict.fromkeys(("id", "doc_id", "title", "content"), pa.string())
+    | {"page": pa.int32(), "section": pa.string()}
 )
 
 
@@ -93,12 +94,16 @@ class TableBackend(SearchBackend):
     def corpora(self) -> dict[str, Contents | None]:
         return self._read_manifest().corpora
 
-    def documents(self, corpus: str) -> set[str]:
-        return set(self._column("doc_id", owner_of(corpus)))
-
-    def search(self, queries: Sequence[Any], limit: int) -> list[Found]:
+    def documents(self, corpus: str | None = None) -> set[str]:
         with self._storage():
-            return self._search(queries, limit)
+            table = self._latest if corpus else self._table
+        return set(self._column(table, "doc_id", corpus and owner_of(corpus)))
+
+    def search(
+        self, queries: Sequence[Any], limit: int, documents: Sequence[str] = ()
+    ) -> list[Found]:
+        with self._storage():
+            return self._search(queries, limit, documents)
 
     def check_writable(self) -> None:
         self._read_manifest()
@@ -119,16 +124,18 @@ class TableBackend(SearchBackend):
             with self._storage():
                 if self._files.exists(f"{self._folder}/{self.kind}.lance/_versions"):
                     self._latest = self._connect().open_table(self.kind)
+                    if "section" not in self._latest.schema.names:
+                        self._latest.add_columns(COLUMNS.field("section"))
             try:
                 yield
             finally:
                 self._flush()
 
     def ids(self, owner: str) -> Iterator[str]:
-        return self._column("id", owner)
+        return self._column(self._latest, "id", owner)
 
     def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
-        rows = [(p.id, p.doc_id, p.title, searched_text(p), p.page) for p in passages]
+        rows = [(p.id, p.doc_id, p.title, searched_text(p), p.page, p.section) for p in passages]
         table = pa.table(list(zip(*rows, strict=True)), schema=COLUMNS)
         if vectors is not None:
             column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
@@ -144,9 +151,8 @@ class TableBackend(SearchBackend):
             # In the cache, not even the words of a deleted passage may stay in the search index.
             self._write_manifest(manifest.model_copy(update={"built_rows": 0}))
         self._confirm()
-        # Only ids that RecordId made come here, and those need no escaping.
         with self._storage():
-            self._latest.delete("id IN ({})".format(",".join(f"'{each}'" for each in ids)))
+            self._latest.delete(one_of("id", ids))
 
     def commit(self, corpus: str, contents: Contents | None, documents: Iterable[str] = ()) -> None:
         self._flush()
@@ -194,17 +200,21 @@ class TableBackend(SearchBackend):
                 self._write_manifest(manifest)
 
     @abstractmethod
-    def _search(self, queries: Sequence[Any], limit: int) -> list[Found]: ...
+    def _search(
+        self, queries: Sequence[Any], limit: int, documents: Sequence[str]
+    ) -> list[Found]: ...
 
     @abstractmethod
     def _build_search_index(self, rows: int, large: bool) -> None: ...
 
-    def _column(self, name: str, owner: str) -> Iterator[str]:
-        if self._latest is None:
+    def _column(self, table: Any, name: str, owner: str | None) -> Iterator[str]:
+        if table is None:
             return
         with self._storage():
-            owned = self._latest.search().where(f"starts_with(id, '{RecordId.prefix(owner)}')")
-            for batch in owned.select([name]).limit(None).to_batches():
+            rows = table.search()
+            if owner:
+                rows = rows.where(f"starts_with(id, '{RecordId.prefix(owner)}')")
+            for batch in rows.select([name]).limit(None).to_batches():
                 yield from batch[name].to_pylist()
 
     @property
@@ -306,9 +316,16 @@ class TableBackend(SearchBackend):
 
 
 def as_passage(row: dict[str, Any]) -> Passage:
-    title = row["title"]
-    text = row["content"][len(title) + 1 :] if title else row["content"]
-    return Passage(row["id"], row["doc_id"], text, title, row["page"])
+    # The tables of release 0.1.0 have no sections.
+    title, section = row["title"], row.get("section") or ""
+    text = row["content"][sum(len(head) + 1 for head in (title, section) if head) :]
+    return Passage(row["id"], row["doc_id"], text, title, row["page"], section)
+
+
+def one_of(column: str, values: Sequence[str]) -> str:
+    """An SQL condition, in which the values are only text."""
+    quoted = ("'{}'".format(value.replace("'", "''")) for value in values)
+    return f"{column} IN ({','.join(quoted)})"
 
 
 def _s3_options() -> dict[str, str]:

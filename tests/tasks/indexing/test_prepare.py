@@ -203,3 +203,19 @@ def test_unread_pages_stay_listed_until_their_file_changes(library, tmp_path):
     assert "page 2" in library.index().skipped["a.pdf"]
     (library.corpus / "a.pdf").write_bytes(pdf("Hello.", "Again."))
     assert library.index().skipped == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.txt", "Name the bees."), ("a.jsonl", '{"text": "Name the bees", "gold": "Honey bees"}')],
+)
+def test_an_index_that_holds_the_questions_is_refused(library, tmp_path, name, content):
+    questions = tmp_path / "monday" / name
+    questions.parent.mkdir()
+    library.index(corpus=str(tmp_path), question_files=[str(questions.parent)])
+    questions.write_text(content)
+    settings = library.settings().asking(str(questions))
+    check_source(settings)
+    library.index(corpus=str(tmp_path))
+    with pytest.raises(InputError, match=f"holds monday/{name} as a document"):
+        check_source(settings)

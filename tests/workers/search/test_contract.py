@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from ragenta.schemas.errors import InputError
+from ragenta.schemas.errors import InputError, QuestionError
 from ragenta.tasks.indexing.removal import remove_corpus
 from ragenta.tasks.retrieval import check_source
 from ragenta.workers.io.corpus.ledger import Ledger
@@ -214,3 +214,54 @@ def test_unread_pages_stay_listed_until_their_file_changes(library, tmp_path, mo
     report = library.index()
     assert "page 2" in report.skipped["a.pdf"]
     assert (report.updated, report.written, report.removed) == (1, 1, 0)
+
+
+def put_files(library, files):
+    library.corpus = library.corpus.with_name("docs")
+    for name, text in files.items():
+        (library.corpus / name).parent.mkdir(parents=True, exist_ok=True)
+        (library.corpus / name).write_text(text)
+    library.index()
+
+
+def test_a_section_is_matched_and_comes_back_with_the_lines(library):
+    text = "# Fares\n\n## Adults\n\nNine pounds.\n\n## Children\n\n- Four pounds\n- Free at noon"
+    put_files(library, {"fares.md": text, "other.md": "Trains run daily."})
+    for alpha in (0, 1) if "embedded" in library.backends else (0.5,):
+        passage = library.search("children", alpha=alpha)[0].passage
+        assert (passage.title, passage.section) == ("Fares", "Children")
+        assert passage.text == "- Four pounds\n- Free at noon"
+
+
+def test_copies_of_a_passage_leave_room_for_the_others(library):
+    copy = "Refunds take thirty days."
+    rows = {f"copy{n}": {"title": f"Client{n}", "text": copy} for n in range(40)}
+    library.save(rows | {"other": "Refunds of season tickets are made at the station office."})
+    library.index()
+    hits = library.search("refunds take thirty days", top_k=2)
+    assert (hits[0].passage.text, hits[1].passage.doc_id) == (copy, "other")
+    assert set(library.found("refunds take: client3 or client7?", top_k=2)) == {"copy3", "copy7"}
+
+
+def test_within_is_part_of_the_search(library, monkeypatch):
+    odd = "hr/it's [1] 100%.txt"
+    small = ["hr/leave.txt", "hr/old/leave.md", odd, "hr2/leave.txt", "cafe\u0301.md"]
+    files = {name: f"Notice is given by form {at}." for at, name in enumerate(small)}
+    files |= {f"big/{n}.txt": f"The notice period is {n} days." for n in range(40)}
+    put_files(library, files | {"hr/broken.pdf": "no PDF"})
+
+    def found(*within):
+        return set(library.found("the notice period in days", top_k=4, within=within))
+
+    assert found("hr/leave.txt") == {"hr/leave.txt"}
+    assert found(odd, "café.md") == {odd, small[-1]}
+    assert found("hr") == found("./hr/") == found("hr/*") == set(small[:3])
+    assert found("hr*/leave.txt") == {"hr/leave.txt", "hr2/leave.txt"}
+    assert found("*.md") == {"hr/old/leave.md", small[-1]}
+    with pytest.raises(QuestionError, match="matches no document"):
+        found("hr", "x' OR '1'='1")
+    with pytest.raises(QuestionError, match=r"could not be read. hr/broken.pdf: damaged"):
+        found("hr/broken.pdf")
+
+    monkeypatch.setattr("ragenta.workers.search.backend._IDS_A_FILTER", 15)
+    assert library.found("notice period 37 days", within=["big", "hr"])[0] == "big/37.txt"

@@ -139,6 +139,9 @@ def test_an_existing_index_needs_only_settings_and_keeps_its_records(tmp_path, f
     filtered = Library(tmp_path, opensearch=foreign | {"filter": {"term": {"meta.odd": 1}}})
     check_source(filtered.settings())
     assert filtered.found("tides bees glass") == ["1"]
+    assert Library(tmp_path, opensearch=foreign).found("tides bees glass", within=["2"]) == ["2"]
+    bare = Library(tmp_path, opensearch=foreign | {"doc_id_field": "none"})
+    assert bare.found("tides bees glass", within=["c0"]) == ["c0"]
 
     library = Library(tmp_path, opensearch=foreign)
     library.index()

@@ -172,6 +172,9 @@ def test_an_existing_index_needs_only_settings(tmp_path, pinecone):
     library = Library(tmp_path, pinecone=options | {"filter": {"team": {"$eq": "b"}}})
     assert asyncio.run(prepare_index(library.settings(), library.models)).startswith("dense=")
     assert library.found("honey bees") == ["1", "3"]
+    assert library.found("honey bees", within=["3"]) == ["3"]
+    with pytest.raises(QuestionError, match="matches no document"):
+        library.found("honey bees", within=["2"])
 
 
 def test_records_of_others_are_never_deleted(tmp_path, pinecone):

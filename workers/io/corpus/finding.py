@@ -44,6 +44,8 @@ _RUN_OUTPUT = re.compile(
     | \S+\ Q0\ \S+\ 1\ \d+\ \S+\n""",
     re.VERBOSE | re.DOTALL,
 )
+# In a file's name, `**` is no wildcard for folders, and would be refused as one.
+_STARS = re.compile(r"(?<=[^/])\*{2,}|\*{2,}(?=[^/])")
 _HEAD_BYTES = 2**14
 
 
@@ -105,7 +107,7 @@ class Corpus:
         if not places:
             return set()
         folders = tuple(f"{place}/" for place in places)
-        patterns = re.compile("|".join(map(glob_translate, places)))
+        patterns = re.compile("|".join(glob_translate(_STARS.sub("*", each)) for each in places))
         return {
             name
             for name, path, *_ in self._listing
