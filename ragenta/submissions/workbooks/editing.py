@@ -140,15 +140,15 @@ class SheetEditor:
             raise InputError("The sheet has no free column. Use --format csv.")
         parent, cells, text = self._rows[row], self._cells(row), str(value)
         base, quoted = self._style_at(row, like), text.startswith(wording.FORMULA_STARTS)
-        span = self._column(column)
-        wrapped = " " in text and span is not None and float(span.get("width", 0)) >= _WIDE
+        wrapped = len(text.split()) > 1 and self._width(column) >= _WIDE
         # Unlocked, or else a reviewer could not correct it.
         style = self._style(_Look(base, wrapped, marked, quoted, self._is_protected))
         cell = _new(parent, "c", r=f"{get_column_letter(column + 1)}{row}", s=str(style))
         if isinstance(value, str):
             cell.set("t", "inlineStr")
             content = _child(_child(cell, "is", 0), "t", 0)
-            content.text = _LOOKS_ESCAPED.sub("_x005F_", wording.cell_text(value))
+            lines = value if wrapped else value.replace("\n", " · ")
+            content.text = _LOOKS_ESCAPED.sub("_x005F_", wording.cell_text(lines))
             content.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
         else:
             _child(cell, "v", 0).text = text
@@ -157,6 +157,15 @@ class SheetEditor:
         else:
             parent.insert(sum(at < column for at in cells), cell)
             self._widen(parent, column)
+
+    def make_room(self, row: int, texts: dict[int, str]) -> None:
+        """Heightens the row for these columns' texts, unless its author chose its height."""
+        element = self._rows[row]
+        widths = {column: width for column in texts if (width := self._width(column)) >= _WIDE}
+        needed = max((wording.height(texts[at], width) for at, width in widths.items()), default=0)
+        is_fixed = element.get("customHeight") in ("1", "true")
+        if not is_fixed and needed > float(element.get("ht", wording.LINE_POINTS)):
+            element.set("ht", str(needed))
 
     def set_width(self, column: int, width: int) -> None:
         """Also shows the column, if it was hidden."""
@@ -184,6 +193,9 @@ class SheetEditor:
             if int(span.get("min")) <= column + 1 <= int(span.get("max")):
                 return span
         return None
+
+    def _width(self, column: int) -> float:
+        return 0 if (span := self._column(column)) is None else float(span.get("width", 0))
 
     def _style_at(self, row: int, column: int) -> int:
         """A cell that is not stored has the style of its row, or else of its column."""

@@ -91,7 +91,7 @@ class _Form:
     def enter(self, row: int, answer: Answer) -> bool:
         """Fills in the row's empty cells. Returns whether it is marked for review."""
         doubts = [doubt] if (doubt := wording.doubt(answer)) else []
-        explanation = ""
+        explanation, texts = "", {self._question: answer.question}
         if answer.status == "answered":
             entry = _entry(answer, self._sheet.options_at(row, self._answer))
             explanation = answer.answer
@@ -102,6 +102,7 @@ class _Form:
                 doubts.append("None of the drop-down's options says this.")
             else:
                 self._write(row, self._answer, entry, bool(doubts))
+                texts[self._answer] = str(entry)
                 explanation = "" if entry == answer.answer else answer.answer
         review = f"REVIEW. {' '.join(doubts)}" if doubts else ""
         if note := "\n".join(filter(None, [review, explanation, *wording.evidence(answer)])):
@@ -113,6 +114,8 @@ class _Form:
             ):
                 column = self._add("Evidence")
             self._write(row, column, note, bool(doubts))
+            texts[column] = note
+        self._cells.make_room(row, texts)
         return bool(doubts)
 
     def _given(self, name: str | None, flag: str) -> int | None:

@@ -63,7 +63,7 @@ class NewSheet:
     """A sheet with a header that stays in view, written a row at a time."""
 
     def __init__(self, book: Workbook, title: str, widths: dict[str, int]) -> None:
-        self._sheet, self._headers, self._rows = book.create_sheet(title), list(widths), 1
+        self._sheet, self._widths, self._rows = book.create_sheet(title), widths, 1
         for number, width in enumerate(widths.values(), 1):
             self._sheet.column_dimensions[get_column_letter(number)].width = width
         self._sheet.freeze_panes = "A2"
@@ -78,15 +78,19 @@ class NewSheet:
         if self._rows > _MAX_ROWS:
             raise InputError(f"A sheet holds {_MAX_ROWS:,} rows, too few for this run. Use csv.")
         cells = [*map(self._cell, values)]
-        for header, cell in zip(self._headers, cells, strict=True):
+        for header, cell in zip(self._widths, cells, strict=True):
             if header in ("Confidence", "Support"):
                 cell.number_format = "0%"
         for at in marked:
             cells[at].fill = _MARK
+        texts = (str(cell.value or "") for cell in cells)
+        heights = map(wording.height, texts, self._widths.values())
+        self._sheet.row_dimensions[self._rows].height = max(heights)
         self._sheet.append(cells)
+        del self._sheet.row_dimensions[self._rows]
 
     def finish(self) -> None:
-        self._sheet.auto_filter.ref = f"A1:{get_column_letter(len(self._headers))}{self._rows}"
+        self._sheet.auto_filter.ref = f"A1:{get_column_letter(len(self._widths))}{self._rows}"
 
     def _cell(self, value: Any) -> Any:
         # Excel keeps 15 digits of a number.

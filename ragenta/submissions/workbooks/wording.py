@@ -8,7 +8,9 @@ LOW_CONFIDENCE = 0.7
 MARK_COLOUR = "FFFFE699"
 # Text that starts so gets a quote prefix, so that it stays text when somebody edits the cell.
 FORMULA_STARTS = ("=", "+", "-", "@")
+LINE_POINTS = 15
 
+_MAX_ROW_POINTS = 409
 _MAX_CELL_CHARACTERS = 32_767
 _REASONS = {
     "nothing_found": "nothing on this was found in the documents",
@@ -57,6 +59,15 @@ def cell_text(text: str) -> str:
     if len(units) <= 2 * _MAX_CELL_CHARACTERS:
         return text
     return units[: 2 * _MAX_CELL_CHARACTERS - 2].decode("utf-16-le", "ignore") + "…"
+
+
+def height(text: str, width: float) -> int:
+    """About the points that this text needs, wrapped in a column of so many characters.
+
+    Not every program fits rows to their text on opening a workbook.
+    """
+    lines = sum(len(line) // max(int(0.9 * width), 1) + 1 for line in text.split("\n"))
+    return min(LINE_POINTS * lines, _MAX_ROW_POINTS)
 
 
 def _place(passage: ShownPassage) -> str:

@@ -104,6 +104,9 @@ def written(original, filled):
 def all_but_cells(xml):
     root = etree.fromstring(xml)
     etree.strip_elements(root, "{*}c", "{*}cols", "{*}dimension", "{*}calcPr")
+    for row in root.iterfind(".//{*}row"):
+        if not row.get("customHeight"):
+            row.attrib.pop("ht", None)
     return etree.tostring(root, method="c14n")
 
 
@@ -117,7 +120,7 @@ def test_the_questionnaire_comes_back_with_nothing_else_changed(shared_data, run
     rows = [row for row in range(5, 35) if row not in (11, 18, 24, 30)]
     assert set(found) == {f"{column}{row}" for column in "CD" for row in rows}
     assert [found[f"C{row}"] for row in rows] == ["Yes", "No"] * 13
-    assert found["D5"] == f"{YES.answer}\n{EVIDENCE}"
+    assert found["D5"] == f"{YES.answer} · {EVIDENCE}"
 
 
 def test_images_charts_formulas_and_filled_cells_stay(tmp_path, run_of):
@@ -133,6 +136,8 @@ def test_images_charts_formulas_and_filled_cells_stay(tmp_path, run_of):
         sheet.add_data_validation(DataValidation("list", formula1='"Ja,Nein"', sqref="C2:C7"))
         sheet.merge_cells("C9:D9")
         sheet.column_dimensions.group("E", "XFD", hidden=True)
+        sheet.column_dimensions["D"].width = 60
+        sheet.row_dimensions[3].height = 18
         sheet.protection.enable()
 
     rows = [["ID", "Question", "Response", "Comments"], [1, "Do dogs ride?"]]
@@ -166,6 +171,7 @@ def test_images_charts_formulas_and_filled_cells_stay(tmp_path, run_of):
     cell, columns = book.active["C9"], book.active.column_dimensions
     assert (cell.data_type, cell.quotePrefix, cell.protection.locked) == ("s", True, False)
     assert (columns["E"].hidden, columns["F"].hidden) == (False, True)
+    assert [book.active.row_dimensions[row].height for row in (2, 3)] == [30, 18]
     assert book.calculation.fullCalcOnLoad
 
 

@@ -9,10 +9,16 @@ import pytest
 from openpyxl.styles import Font
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
+from typer.testing import CliRunner
 
+from ragenta.cli import app
 from ragenta.schemas.errors import InputError
+from ragenta.schemas.records import Claim
 from ragenta.schemas.settings.loading import load_settings
+from ragenta.submissions.export import export_run
 from ragenta.workers.io.inputs import check_questions, read_questions
+from ragenta.workers.storage.run import Run
+from tests.ragenta.report.runs import answered, save_run
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "question_sheets"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
@@ -91,6 +97,15 @@ LAYOUTS = {
         ],
         [("AC-1", PIER), ("AC-1:row3", FERRY)],
     ),
+    "titles that ask too": (
+        [
+            ["Questions:", "ask@example.com"],
+            ["Title", "Internal control question", "Ref", "Reply"],
+            ["Built?", PIER, "A1"],
+        ],
+        [("A1", PIER)],
+    ),
+    "no header at all": ([[1, "Site", PIER], [2, "Site", FERRY]], [(1, PIER), (2, FERRY)]),
     "German": (
         [["Fragebogen"], ["Nr.", "Frage", "Antwort"], [1, "Wer baute die Mole?"]],
         [(1, "Wer baute die Mole?")],
@@ -163,6 +178,8 @@ def test_every_sheet_of_questions_is_read_and_the_rest_is_announced(book, caplog
         Old=[["Question"], ["Was it so?"]],
         Cover=[["How to answer the questions"], ["Fill in every row of each sheet."]],
         Terms=[["Term", "Description"], ["Berth", "A place where a ship is tied up."]],
+        Summary=[["Section", "Questions"], ["Quay", 3]],
+        Legend=[["Question", "What we ask"], ["Response", "What you say"]],
         Quay=[["ID", "Question"], [1, PIER], [2, "#REF!"], [3, None]],
         Ships=[["No", "Control question"], [1, FERRY], [7, BERTH]],
     )
@@ -182,6 +199,7 @@ TWO = [["Key", "Question (English)", "Question (French)"], ["k", PIER, "Qui a b√
     [
         (TWO, {}, r"'Question \(English\)' or 'Question \(French\)'. Choose with --question-col"),
         ([["Title", "Body"], ["Logs", LOGS]], {}, "'Title' or 'Body'. Choose with --question-col"),
+        ([["Title", "Details"], ["Pier", PIER]], {}, "'Title' or 'Details'"),
         ([["Question", "Question"], [PIER, FERRY]], {}, "two columns .* --question-column"),
         ([["Name the builder"], [FERRY]], {}, "--question-column"),
         ([["ID", "Question"], [1.1, PIER], [1.10, FERRY]], {}, "row 3: .* --id-column none"),
@@ -199,11 +217,24 @@ def test_what_is_ambiguous_is_refused_with_the_cause_and_the_flag(book, rows, fl
 
 
 def test_flags_choose_by_header_or_letter(book, tmp_path):
-    path = book(Sheet=[["Survey"], *TWO], Cover=[["Read me", "Fill in every row."]])
+    path = book(
+        Sheet=[["Survey"], TWO[0], ["C"], TWO[1]], Cover=[["Read me", "Fill in every row."]]
+    )
     assert read(path, question_column="question (english)", id_column="A") == [("k", PIER)]
     assert read(path, sheet="Sheet", question_column="C", id_column="none") == [(0, TWO[1][2])]
     (tmp_path / "q.jsonl").write_text(json.dumps({"id": 1, "question": "A?", "k": "x", "q": "B?"}))
     assert read(tmp_path / "q.jsonl", question_column="q", id_column="k") == [("x", "B?")]
+
+
+def test_validate_and_eval_take_the_flags(book, tmp_path):
+    path = str(book(Sheet=[[*TWO[0], "Answer"], [*TWO[1], "Ann"]]))
+    run = save_run(tmp_path / "run", [answered("k", PIER, [Claim(text="Ann.")], [])])
+    export_run(Run(run), "csv", str(tmp_path / "a.csv"))
+    for words in (["eval", run], ["validate", str(tmp_path / "a.csv"), "--format", "csv"]):
+        words += ["--questions", path]
+        assert "--question-column" in str(CliRunner().invoke(app, words).exception)
+        result = CliRunner().invoke(app, [*words, "--question-column", "B", "--id-column", "Key"])
+        assert result.exit_code == 0
 
 
 def test_a_question_says_how_it_is_to_be_answered(tmp_path):

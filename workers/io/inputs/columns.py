@@ -36,13 +36,14 @@ COMMENT = _any_of(
 )
 # A column about the questions or the answers, or one that is somebody else's to fill.
 ABOUT = _any_of(
-    "type|category|group|area|domain|family|title|owner|weight|score|format|options|as|guidance"
+    "type|category|group|area|domain|family|title|owner|weight|score|format|options|answer.?as|guidance"
     "|help|instructions?|expected|required|example|sample|gold|previous|prior|last"
     "|reviewer|assessor|auditor|internal"
 )
 _ID = re.compile(r"(?:.*[\W_])?(?:id|ref|reference|no|nr|num|number|code|n[°º])\.?|.*#", re.I)
 _ID_VALUE = re.compile(r"(?:[^\W\d]{1,8}[ .&_-]{0,2}){0,2}\d[\w.()-]*|\(?[^\W\d][.)]?|[IVX]+\.?")
 _ASKS = re.compile(r"[?？؟](?:\s|$)|^(?:please )?(?:describe|explain|provide|list|confirm) ", re.I)
+_SEVERAL_WORDS = re.compile(r"\S\s+\S+\s+\S|[\u3040-\u9fff]{5}")
 _ASIDE = re.compile(r"\(.*|\n.*", re.DOTALL)
 
 
@@ -78,8 +79,11 @@ def question_header(head: list[Cells], may_lack_header: bool, named: str | None)
         if named and simple_name(named) in map(simple_name, names):
             return Header(len(KNOWN_NAMES), -line, len(names))
     known = find_header(head, may_lack_header)
-    is_sure = known and (known.known_names >= 1 or known.width > 1)
-    if known and is_sure and find_field(dict.fromkeys(rows[known.line]), *QUESTION_TEXTS):
+    if (
+        known
+        and known.known_names >= 1
+        and find_field(dict.fromkeys(rows[known.line]), *QUESTION_TEXTS)
+    ):
         return known
 
     first_question = next((line for line, cells in rows.items() if any(map(_is_asked, cells))), 0)
@@ -108,12 +112,7 @@ def find_question_column(head: list[Row], alone: bool = True) -> str | None:
     proof. Raises `RowError` if several columns could be meant.
     """
     columns = {name: [row.get(name) for row in head] for name in head[0]}
-    open_names = [
-        name
-        for name in columns
-        if not (ABOUT.search(label(name)) or is_id_name(name))
-        and (names_questions(name) or not (ANSWER.search(name) or COMMENT.search(name)))
-    ]
+    open_names = [name for name in columns if _may_hold_questions(name)]
     prose = [name for name in open_names if mostly(_is_prose, columns[name])]
     asking = [name for name in prose if mostly(asks, columns[name])]
     is_form = len(columns) > 1 and any(ANSWER.search(label(name)) for name in columns)
@@ -121,20 +120,24 @@ def find_question_column(head: list[Row], alone: bool = True) -> str | None:
     named = [name for name in (prose if len(columns) > 1 else trusted) if names_questions(name)]
 
     exact = find_field(columns, *QUESTION_TEXTS)
-    # "Question" may head the questions' numbers.
-    if exact and not (prose and mostly(is_id_like, columns[exact])):
+    # "Question" may head the questions' numbers, and "Questions" their counts on a summary sheet.
+    if exact and (
+        mostly(_is_prose, columns[exact])
+        or (alone and not (prose and mostly(is_id_like, columns[exact])))
+    ):
         return exact
     general = find_field(columns, *GENERAL_TEXTS)
-    if general and mostly(asks, columns[general]):
-        return general
     is_title = general and simple_name(general) == "title"
+    if general and mostly(asks, columns[general]) and not (is_title and named):
+        return general
+    rivals = [name for name in columns if name in prose or mostly(asks, columns[name])]
     for names in (
         named,
         [general] if general and not is_title and (alone or is_form) else [],
         # Anything longer, or alone, may be the first question of a table with no header.
         [name for name in asking if len(columns) > 1 and len(name.split()) <= 3],
         [name for name in trusted if _DEMAND.search(label(name)) and (is_form or not general)],
-        [general, *prose] if general and alone else [],
+        [general, *rivals] if general and alone else [],
     ):
         names = [name for name in names if name in asking] or names
         if len(names) > 1:
@@ -176,5 +179,13 @@ def names_questions(name: str) -> bool:
     return bool(_QUESTION.search(label(name)))
 
 
+def _may_hold_questions(name: str) -> bool:
+    """Such as "Internal control question" and "Question details", but not "Question type"."""
+    if names_questions(label(name).rpartition(" ")[2]):
+        return True
+    is_for_answers = not names_questions(name) and (ANSWER.search(name) or COMMENT.search(name))
+    return not (is_for_answers or ABOUT.search(label(name)) or is_id_name(name))
+
+
 def _is_prose(value: Any) -> bool:
-    return isinstance(value, str) and (asks(value) or len(value.split(maxsplit=3)) > 2)
+    return isinstance(value, str) and (asks(value) or bool(_SEVERAL_WORDS.search(value[:200])))

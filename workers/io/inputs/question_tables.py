@@ -19,7 +19,7 @@ from ragenta.workers.io.inputs.fields import (
     simple_name,
 )
 from ragenta.workers.io.inputs.rows import Location, NoQuestionsError, open_file, refusal
-from ragenta.workers.io.inputs.tables import HEAD_ROWS, Cells, Table, table_rows
+from ragenta.workers.io.inputs.tables import HEAD_ROWS, Cells, Table, find_header, table_rows
 from ragenta.workers.io.inputs.workbook import Sheet
 
 Announce = Callable[[str], None]
@@ -108,7 +108,7 @@ def open_question_tables(
     path: Location, layout: QuestionSettings, announce: Announce
 ) -> Iterator[list[QuestionTable]]:
     """The file's tables of questions. `announce` is told of each sheet that is left out."""
-    find = partial(columns.question_header, named=layout.question_column)
+    find = partial(columns.question_header, named=_header_given(layout))
     with open_file(path, find) as content:
         try:
             if isinstance(content, Table):
@@ -125,7 +125,7 @@ def _in_sheets(
     sheets: list[Sheet], layout: QuestionSettings, announce: Announce
 ) -> list[QuestionTable]:
     def read(sheet: Sheet, alone: bool) -> QuestionTable | None:
-        header = columns.question_header(sheet.head, False, layout.question_column)
+        header = columns.question_header(sheet.head, False, _header_given(layout))
         try:
             rows = _with_joined_header(sheet, header.line) if header else sheet.rows()
             return _question_table(table_rows(rows, header, ragged=True), sheet, layout, alone)
@@ -137,7 +137,9 @@ def _in_sheets(
     visible = [sheet for sheet in sheets if not sheet.hidden and sheet.head]
     tables = [found for sheet in visible if (found := read(sheet, len(visible) == 1))]
     if not tables and len(visible) > 1:
-        headed = [each for each in visible if columns.question_header(each.head, False, None)]
+        headed = [each for each in visible if find_header(each.head)] or [
+            each for each in visible if columns.question_header(each.head, False, None)
+        ]
         if len(headed) != 1:
             raise _NoColumnError(
                 f"found no column of questions on its sheets ({_titles(visible)}). "
@@ -149,6 +151,12 @@ def _in_sheets(
             cause = "is hidden" if sheet.hidden else "has no column of questions"
             announce(f"left out the sheet {sheet.title!r}, which {cause}. --sheet chooses sheets.")
     return tables
+
+
+def _header_given(layout: QuestionSettings) -> str | None:
+    """Not a letter, which a section's number may equal."""
+    given = layout.question_column
+    return given if given and column_number(given) is None else None
 
 
 def _chosen(sheets: list[Sheet], given: str) -> list[Sheet]:

@@ -91,6 +91,11 @@ def table_rows(rows: Iterator[Cells], header: Header | None, ragged: bool = Fals
     if not header and len(columns) <= 2 and columns[max(columns)].endswith("?"):
         columns = dict(zip(columns, ("id", "text")[-len(columns) :], strict=True))
         rows, line, cells = chain([first], rows), 0, cells[: max(columns) + 1]
+    elif not header and any(
+        name.endswith("?") and name.count(" ") > 1 for name in columns.values()
+    ):
+        columns = {at: f"column {at + 1}" for at in columns}
+        rows, line = chain([first], rows), 0
     repeated = tuple(name for name, count in Counter(columns.values()).items() if count > 1)
     columns = _numbered_repeats(columns)
     return Table(_named_cells(rows, columns, len(cells), ragged), columns, line, repeated)
