@@ -1,4 +1,4 @@
-"""Tells a table's questions from its headings and broken cells, and gives each an id."""
+"""Tells a table's questions from its headings and broken cells, and finds their ids."""
 
 import re
 from collections import defaultdict

@@ -245,7 +245,7 @@ def _canonical(question: Question, cells: Row) -> bytes:
         for name, cell in cells.items()
         if isinstance(cell, Shown) and cell.stored != cell.text and name in question.fields
     }
-    record = [question.id, question.text, passages, question.fields | stored]
+    record: list[Any] = [question.id, question.text, passages, question.fields | stored]
     if any(own := (question.answer_as, question.within, question.answer_instructions)):
         record.append(own)
     return json.dumps(record, sort_keys=True).encode()

@@ -139,7 +139,8 @@ class Sheet:
         """A pass of its own: these follow the rows in the file, and openpyxl streams only rows."""
         from lxml import etree
 
-        merges, lists, unsaved = {}, {}, []
+        merges, unsaved = {}, []
+        lists: dict[Area, str] = {}
         tags = ("{*}row", "{*}mergeCell", "{*}dataValidation")
         with self._archive.open(self.part) as stream:
             for _, element in etree.iterparse(stream, tag=tags, resolve_entities=False):
