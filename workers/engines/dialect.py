@@ -31,11 +31,10 @@ _NO_THINKING: tuple[dict[str, Any], ...] = (
 )
 _LITTLE_THINKING = ({"reasoning_effort": "minimal"}, {"reasoning_effort": "low"})
 _TOP_LOGPROBS = (20, 10, 5)
-# No model would choose this name by itself, so a reply that has it was held to the schema.
 _SCHEMA = {
     "type": "object",
-    "properties": {"verdict_7": {"type": "boolean"}},
-    "required": ["verdict_7"],
+    "properties": {"verdict": {"type": "boolean"}},
+    "required": ["verdict"],
     "additionalProperties": False,
 }
 
@@ -79,10 +78,10 @@ async def logprob_options(chat: Completions, is_vllm: bool) -> dict[str, Any] | 
 
 
 async def enforces_schemas(chat: Completions) -> bool:
-    """Some servers refuse a schema, and some ignore it."""
-    limit = {chat.limit_name: chat.with_room(_PROBE_TOKENS, chat.thinking_tokens)}
+    """Some servers refuse a schema, and some ignore it. The probe itself asks for no JSON."""
+    limit = {chat.limit_name: chat.with_room(SHORTEST_LIMIT, chat.thinking_tokens)}
     reply = await try_options(chat, schema_option(_SCHEMA) | limit)
-    return bool(reply and "verdict_7" in reply.text)
+    return bool(reply and reply.text.startswith("{"))
 
 
 def schema_option(schema: dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +95,7 @@ async def try_options(
     """None if the server, though it works, does not take these options."""
     with contextlib.suppress(QuestionError):
         return await chat.server.retry(
-            lambda: chat.send(messages, _PROBE_TOKENS, options), chat.probe
+            lambda: chat.send(messages, SHORTEST_LIMIT, options), chat.probe
         )
     return None
 
@@ -118,8 +117,9 @@ async def _adopt(
     chat: Completions, candidates: Sequence[dict[str, Any]], stops_thinking: bool = False
 ) -> bool:
     """Send from now on the first of the options that works."""
+    limit = {chat.limit_name: _PROBE_TOKENS} if stops_thinking else {}
     for options in candidates:
-        reply = await try_options(chat, options)
+        reply = await try_options(chat, options | limit)
         if reply and not (stops_thinking and _thinks(reply)):
             chat.options |= options
             return True

@@ -104,7 +104,7 @@ class OpenAIEngine:
         """How the model starts its reply, if it does so twice in the same way."""
         if "temperature" not in self._chat.options:
             return ""
-        limit, messages = {self._chat.limit_name: SHORTEST_LIMIT}, [Message("user", prompt)]
-        replies = [await dialect.try_options(self._chat, limit, messages) for _ in range(2)]
+        messages = [Message("user", prompt)]
+        replies = [await dialect.try_options(self._chat, {}, messages) for _ in range(2)]
         first, second = (each.thinking + each.text if each else "" for each in replies)
         return first if first == second else ""
