@@ -23,7 +23,9 @@ MAX_WORKBOOK_BYTES = 250_000_000
 MAX_DOCUMENT_BYTES = 256 * 2**20
 # Markup that is parsed whole, such as a Word file's XML: this much, and the file's size beyond it.
 FREE_MARKUP_BYTES = 12_000_000
-# Text that is parsed as a stream, such as an e-book's: as much again, and this many times the file.
-MAX_STREAMED_RATIO = 15
+# The tags in one part of it, beyond one for every 30 bytes of the file.
+FREE_MARKUP_TAGS = 300_000
+# Text that is parsed as a stream, such as an e-book's: that much, and this many times the file.
+MAX_STREAMED_RATIO = 5
 # Cells that a table does not hold, but that its merged cells and short rows call for.
 MAX_TABLE_PADDING = 10_000_000

@@ -52,7 +52,7 @@ def pdf(*pages, title=None, password=None):
     return stream.getvalue()
 
 
-def word(*pages, table=()):
+def word(*pages):
     """With the marks that Word leaves where it began a page."""
     import docx
     from docx.oxml import OxmlElement
@@ -62,10 +62,6 @@ def word(*pages, table=()):
         run = document.add_paragraph().add_run(page)
         if number:
             run.element.insert(0, OxmlElement("w:lastRenderedPageBreak"))
-    if table:
-        cells = document.add_table(1, len(table)).rows[0].cells
-        for cell, text in zip(cells, table, strict=True):
-            cell.text = text
     stream = io.BytesIO()
     document.save(stream)
     return stream.getvalue()

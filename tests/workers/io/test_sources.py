@@ -49,3 +49,31 @@ def test_a_bad_corpus_is_refused(tmp_path, content, message):
         (tmp_path / "a.jsonl").write_text(content)
     with pytest.raises(InputError, match=message):
         Corpus(str(tmp_path / "a.jsonl")).check()
+
+
+def test_ids_that_are_used_twice_in_a_folder_stay_apart(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n1,Boats.\n1,Nets.")
+    (tmp_path / "b.jsonl").write_text('{"id": 1, "text": "Staff."}\n{"id": "c.md", "text": "Pay."}')
+    (tmp_path / "c.md").write_text("Tides.")
+    sources = list(Corpus(str(tmp_path)).sources())
+    assert [each.doc_id for each in sources] == ["1", "1", "b.jsonl:1", "b.jsonl:c.md", "c.md"]
+    assert len({each.key for each in sources}) == 5
+
+
+def test_a_broken_table_is_listed_and_the_folder_is_read(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"id": 1, "text": "Boats."}\n{"id": 2, "text')
+    (tmp_path / "b.txt").write_text("Tides.")
+    corpus = Corpus(str(tmp_path))
+    assert [each.doc_id for each in corpus.sources()] == ["1", "b.txt"]
+    assert "line 2" in corpus.skipped["a.jsonl"]
+    with pytest.raises(InputError, match="line 2"):
+        read(tmp_path / "a.jsonl")
+
+
+def test_no_column_of_a_sheet_is_dropped(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text,price\n7,A flare kit.,38.50")
+    (tmp_path / "b.tsv").write_text("Boat\tOwner\nKayak\tZoe\nYawl\tIan")
+    assert read(tmp_path) == [
+        ("7", "", "A flare kit.\n\nprice: 38.50"),
+        ("b.tsv", "", (tmp_path / "b.tsv").read_bytes()),
+    ]

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from ragenta.workers.io.documents.blocks import Document, Table, UnreadableError
-from ragenta.workers.io.documents.tables import attach_captions
+from ragenta.workers.io.documents.captions import attach_captions
 
 # For each reader, the endings that it takes. Its libraries load when it is first needed.
 _READERS = {

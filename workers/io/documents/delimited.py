@@ -9,7 +9,8 @@ from itertools import islice
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
 from ragenta.workers.io.documents.blocks import Document
 from ragenta.workers.io.documents.plain import text_of
-from ragenta.workers.io.documents.tables import Grid, sheet_tables
+from ragenta.workers.io.documents.sheets import sheet_tables
+from ragenta.workers.io.documents.tables import Grid
 
 _SEPARATORS = "\t;|,"
 _LINES_NAMED = 10
@@ -46,8 +47,9 @@ def _lines(text: str) -> Iterator[str]:
 def _shape(head: str, separator: str) -> tuple[int, int]:
     """How many of the first rows this separator cuts alike, and the header's width."""
     rows = islice(csv.reader(_lines(head), delimiter=separator, skipinitialspace=True), 50)
-    widths = [len(row) for row in rows if len(row) > 1]
-    if not widths:
+    every = [len(row) for row in rows if row]
+    widths = [width for width in every if width > 1]
+    if not widths or (every[0] == 1 and len(widths) * 2 < len(every) - 3):
         return 0, 1
     usual, count = Counter(widths).most_common(1)[0]
     return count, max(usual, widths[0])

@@ -4,6 +4,7 @@ import posixpath
 import re
 from urllib.parse import unquote
 
+from ragenta.schemas.limits import MAX_STREAMED_RATIO
 from ragenta.workers.io.documents.blocks import Document, UnreadableError
 from ragenta.workers.io.documents.html import parse_html
 from ragenta.workers.io.documents.packages import parse_xml, title_in, unpack
@@ -14,7 +15,7 @@ _SELF_CLOSED = re.compile(r"<(?!br\b)(\w+)([^<>]*)/>")
 
 
 def read_epub(data: bytes) -> Document:
-    parts = unpack(data)
+    parts = unpack(data, MAX_STREAMED_RATIO)
     path = parse_xml(parts["META-INF/container.xml"]).find(".//{*}rootfile").get("full-path")
     package = parse_xml(parts[path])
     files = {item.get("id"): unquote(item.get("href", "")) for item in package.iter("{*}item")}

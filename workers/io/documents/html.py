@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from bs4 import UnicodeDammit
+from bs4.dammit import EncodingDetector, UnicodeDammit
 from lxml import etree
 
 from ragenta.workers.io.documents.blocks import Block, Document, Heading, Table, Text, as_cell
@@ -21,6 +21,7 @@ _BLOCK = re.compile(
 _HIDING = re.compile(
     r"display:none|visibility:hidden|line-through|mso-hide:all|(font-size|opacity):0[a-z]*(;|!|$)"
 )
+_RAISING = re.compile(r"vertical-align:super|;top:-0?\.[3-6]\d*em")
 # Rules for a plain class or id. Those inside @media hold only on some screens.
 _CSS_RULE = re.compile(r"@[^{};]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}|([^{};]+)\{([^{}]*)\}|[^{};]+")
 # What goes before and after the text of an element.
@@ -33,7 +34,9 @@ _Close = Callable[[], object] | None
 
 
 def read_html(data: bytes) -> Document:
-    page = UnicodeDammit(data, user_encodings=["utf-8"], is_html=True)
+    # Browsers take a page that declares Latin-1, or nothing, for Windows-1252.
+    declared = EncodingDetector.find_declared_encoding(data, is_html=True) or "iso-8859-1"
+    page = UnicodeDammit(data, user_encodings=["utf-8", re.sub("^iso-8859-1$", "cp1252", declared)])
     return parse_html(page.unicode_markup or "")
 
 
@@ -187,7 +190,7 @@ class _Reader:
         return None
 
     def _inline(self, tag: str, attributes: Mapping[str, str], style: str) -> _Close:
-        before, after = _AROUND.get("sup" if "vertical-align:super" in style else tag, ("", ""))
+        before, after = _AROUND.get("sup" if _RAISING.search(style) else tag, ("", ""))
         parent = self._open[-1][0] if self._open else ""
         if self._verbatim:
             before, after = "\n" * (tag == "br"), ""

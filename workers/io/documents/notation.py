@@ -8,7 +8,7 @@ RAISED, LOWERED, NOTE, LEVEL = "\ue7f1", "\ue7f2", "\ue7f3", "\ue7f4"
 
 BULLETS = "•◦▪▫■□●○‣⁃∙·►▶➢➤❖◆\uf0b7\uf0a7\uf0d8\uf076\uf0fc"
 LIST_MARK = re.compile(
-    rf"[{BULLETS}*–-]|\(?(\d{{1,3}}|[a-zA-Z]|[ivx]{{1,5}}|[IVX]{{1,5}})[.)]|\d{{1,2}}(\.\d{{1,2}})+\.?"
+    rf"[{BULLETS}*–−-]|\(?(\d{{1,3}}|[a-zA-Z]|[ivx]{{1,5}}|[IVX]{{1,5}})[.)]|\d{{1,2}}(\.\d{{1,2}})+\.?"
 )
 
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1f\xad\u200b\u2060\ufeff]")

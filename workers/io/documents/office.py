@@ -6,6 +6,7 @@ from itertools import groupby
 
 import anydoc
 
+from ragenta.schemas.limits import FREE_MARKUP_TAGS
 from ragenta.workers.io.documents.blocks import (
     Block,
     Document,
@@ -24,28 +25,43 @@ from ragenta.workers.io.documents.notation import (
     list_number,
     tidy,
 )
-from ragenta.workers.io.documents.packages import pack, title_in, unpack
-from ragenta.workers.io.documents.restyling import NEW_PAGE, restyle, restyle_rtf
-from ragenta.workers.io.documents.tables import Grid, make_table, sheet_tables
+from ragenta.workers.io.documents.packages import TooLargeError, pack, parse_xml, title_in, unpack
+from ragenta.workers.io.documents.restyling import (
+    NEW_PAGE,
+    restyle,
+    restyle_binary_word,
+    restyle_rtf,
+)
+from ragenta.workers.io.documents.sheets import sheet_tables, stream_workbook
+from ragenta.workers.io.documents.tables import Grid, is_caption, make_table
 
+# A program that writes a formula does not work out its value.
+_UNSAVED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>|</c>)')
+_OLE = b"\xd0\xcf\x11\xe0"
+# The level of a heading that has no style.
+_BOLD_LINE = 10
 _NUMBER_STYLES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
 def read_office(data: bytes) -> Document:
     """The format is told from the content, since a .doc file is often RTF inside."""
-    title, restyled = "", True
+    document, restyled = Document(), True
     if data.startswith(b"PK"):
-        parts = unpack(data)
-        title = title_in(parts.get("docProps/core.xml") or parts.get("meta.xml"))
-        restyle(parts)
-        data = pack(parts)
-        del parts
+        try:
+            data = _prepared(data, document)
+        except TooLargeError:
+            if b"xl/workbook.xml" not in data:
+                raise
+            return stream_workbook(data)
     elif data.startswith(b"{\\rtf"):
         data = restyle_rtf(data)
+    elif data.startswith(_OLE) and (changed := restyle_binary_word(data)):
+        data = changed
     else:
         restyled = False
     try:
-        kind = anydoc.format_from_bytes(data)
+        # An encrypted file has no format to tell, but is known for what it is once one is named.
+        kind = anydoc.format_from_bytes(data) or "docx"
         parsed = anydoc.to_document(data, kind)
     except anydoc.EncryptedError:
         raise UnreadableError("it is protected by a password") from None
@@ -53,7 +69,27 @@ def read_office(data: bytes) -> Document:
         raise UnreadableError(f"it is too large to read: split it ({error})") from None
     converter = _Converter(parsed, restyled, is_workbook=kind in ("xlsx", "ods"))
     blocks = list(converter.blocks(parsed.blocks))
-    return Document(_number_pages(blocks, are_slides=kind == "pptx"), title)
+    document.blocks += _number_pages(blocks, are_slides=kind in ("pptx", "odp"))
+    return document
+
+
+def _prepared(data: bytes, document: Document) -> bytes:
+    """The archive as anydoc should read it. What anydoc does not tell goes in `document`."""
+    parts = unpack(data)
+    document.title = title_in(parts.get("docProps/core.xml") or parts.get("meta.xml"))
+    if any(_UNSAVED.search(part) for name, part in parts.items() if "worksheets/" in name):
+        document.omission = "some formulas have no saved value: open the workbook and save it"
+    if book := parts.get("xl/workbook.xml"):
+        sheets = parse_xml(book).xpath("//*[local-name()='sheet'][not(@state!='visible')]/@name")
+        # anydoc names the sheets only if there are several.
+        if len(sheets) == 1 and not re.fullmatch(r"Sheet ?1?", sheets[0]):
+            document.blocks.append(Heading(str(sheets[0]), 1))
+    restyle(parts)
+    # anydoc holds one part's tree at a time, and the text of all.
+    elements = max(part.count(b"<") for part in parts.values())
+    if elements > FREE_MARKUP_TAGS + len(data) // 30:
+        raise TooLargeError("it unpacks to more than can be held in memory: split it")
+    return pack(parts)
 
 
 class _Converter:
@@ -78,7 +114,9 @@ class _Converter:
     def _convert(self, block: anydoc.Block, depth: int = 0) -> Iterator[Block]:
         if content := block.content:
             if text := tidy(self._inline(content)):
-                level = block.level
+                level = block.level or (
+                    _BOLD_LINE if not depth and _looks_like_heading(content, text) else 0
+                )
                 yield Heading(" ".join(text.split()), level) if level else Text(text)
         elif items := block.list:
             yield from self._list(items, depth)
@@ -147,6 +185,19 @@ class _Converter:
             yield from sheet_tables(grid.finish())
         else:
             yield from make_table(grid.finish(), table.header_rows or None)
+
+
+def _looks_like_heading(content: Sequence[anydoc.Inline], text: str) -> bool:
+    """Many authors make a heading with the bold button, and no style."""
+    if (
+        len(text) > 80
+        or text[-1] in ".,;:"
+        or is_caption(text)
+        or not text[:9].strip("0123456789. ")[:1].isupper()
+    ):
+        return False
+    styles = [run.style for run in content if (run.text or "").strip(f" {NEW_PAGE}")]
+    return bool(styles) and all(style and style.bold for style in styles)
 
 
 def _number_pages(blocks: list[Block], are_slides: bool) -> list[Block]:

@@ -1,6 +1,7 @@
 """Opens the zip archives that office files and e-books are."""
 
 import io
+import re
 import zipfile
 
 from lxml import etree
@@ -8,21 +9,27 @@ from lxml import etree
 from ragenta.schemas.limits import FREE_MARKUP_BYTES
 from ragenta.workers.io.documents.blocks import UnreadableError
 
-_MARKUP = (".xml", ".rels", ".vml", ".bin", ".opf", ".html", ".xhtml", ".htm", ".css", "mimetype")
+_MARKUP = re.compile(
+    r"mimetype|xl/(?!vba).*\.bin|.*\.(xml|rels|vml|opf|x?html?|css)", re.IGNORECASE
+)
+
+
+class TooLargeError(UnreadableError):
+    """The file unpacks to more than is parsed at once."""
 
 
 def check_unpacked(size: int, packed: int, ratio: int = 1) -> None:
     """Refuses a file of `packed` bytes that unpacks to `size`, if that is too much."""
     limit = FREE_MARKUP_BYTES + ratio * packed
     if size > limit:
-        raise UnreadableError(f"it unpacks to over {limit // 10**6} MB: split it")
+        raise TooLargeError(f"it unpacks to over {limit // 10**6} MB: split it")
 
 
-def unpack(data: bytes) -> dict[str, bytes]:
+def unpack(data: bytes, ratio: int = 1) -> dict[str, bytes]:
     """The parts that may hold text, by name. Pictures, fonts and media stay packed."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = [part for part in archive.infolist() if part.filename.lower().endswith(_MARKUP)]
-        check_unpacked(sum(part.file_size for part in parts), len(data))
+        parts = [part for part in archive.infolist() if _MARKUP.fullmatch(part.filename)]
+        check_unpacked(sum(part.file_size for part in parts), len(data), ratio)
         # With a size given, a part whose stated size is false is not unpacked beyond it.
         return {part.filename: archive.open(part).read(part.file_size) for part in parts}
 

@@ -5,9 +5,12 @@ struck, and raised text takes the place of italics, which carry no meaning here.
 either, so a character is put where each begins.
 """
 
+import io
 import re
+import struct
 from collections.abc import Callable
 
+import olefile
 from lxml import etree
 
 from ragenta.workers.io.documents.notation import LEVEL, RAISED
@@ -18,6 +21,15 @@ NEW_PAGE = "\ue7f0"
 _Element = etree._Element
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
 _STYLE, _TEXT, _FO = _ODF % "style", _ODF % "text", _ODF % "xsl-fo-compatible"
+_DRAW, _SLIDES = _ODF % "drawing", _ODF % "presentation"
+# Word 97's codes for raised, hidden and deleted text, and what each becomes.
+_ITALIC, _STRUCK, _POSITION = 0x0836, 0x0837, 0x4845
+_PROPERTIES = {0x2A48: _ITALIC, _POSITION: _ITALIC, 0x083C: _STRUCK, 0x0800: _STRUCK}
+# Italics, and what says nothing of meaning. Each element costs anydoc some 400 bytes.
+_LOOKS = (
+    "i iCs bCs rFonts sz szCs lang color rtl noProof proofErr tabs ind jc spacing shd tcW tcMar "
+    "tcBorders"
+)
 _RTF_WORD = re.compile(
     rb"\\\\|\\(i|v|deleted|super|nosupersub|up)(?![a-zA-Z])(-?\d*)",
 )
@@ -36,6 +48,52 @@ def restyle_rtf(data: bytes) -> bytes:
     return data if re.search(rb"\\bin\d", data) else _RTF_WORD.sub(changed, data)
 
 
+def restyle_binary_word(data: bytes) -> bytes | None:
+    """A .doc file with its character properties changed in place. None for any other file.
+
+    The offsets are those of [MS-DOC]: Fib, PlcBteChpx, ChpxFkp and Sprm.
+    """
+    with olefile.OleFileIO(file := io.BytesIO(data), write_mode=True) as storage:
+        if not storage.exists("WordDocument"):
+            return None
+        text = bytearray(storage.openstream("WordDocument").read())
+        version, flags = struct.unpack_from("<H6xH", text, 2)
+        if version < 0xC1 or flags & 0x100:  # Older than Word 97, or encrypted.
+            return None
+        name = "1Table" if flags & 0x200 else "0Table"
+        table = bytearray(storage.openstream(name).read())
+        start, size = struct.unpack_from("<II", text, 0xA2)
+        # In the styles, italic becomes outlined.
+        styles = slice(start, start + size)
+        table[styles] = re.sub(b"\x36\x08(?=[\x01\x81])", b"\x38\x08", table[styles])
+        start, size = struct.unpack_from("<II", text, 0xFA)
+        for number in struct.unpack_from(f"<{size // 8}I", table, start + size // 8 * 4 + 4):
+            page = (number & 0x3FFFFF) * 512
+            runs = text[page + 511]
+            for half in set(text[page + 4 * runs + 4 : page + 5 * runs + 4]) - {0}:
+                at = page + 2 * half
+                changed = _changed_properties(text[at + 1 : at + 1 + text[at]])
+                text[at : at + 1 + len(changed)] = bytes([len(changed)]) + changed
+        storage.write_stream("WordDocument", bytes(text))
+        storage.write_stream(name, bytes(table))
+        return file.getvalue()
+
+
+def _changed_properties(properties: bytearray) -> bytes:
+    """The result is never longer."""
+    changed = b""
+    while len(properties) > 2:
+        code, value = struct.unpack_from("<HB", properties)
+        size = 2 + (1, 1, 2, 4, 2, 2, value + 1, 3)[code >> 13]
+        is_on = 6 <= value < 20 if code == _POSITION else value in (1, 0x81)
+        if code in _PROPERTIES and is_on:
+            changed += struct.pack("<HB", _PROPERTIES[code], 1)
+        elif code != _ITALIC:
+            changed += properties[:size]
+        del properties[:size]
+    return changed
+
+
 def restyle(parts: dict[str, bytes]) -> None:
     """Changes the parts of a Word, PowerPoint, Excel or OpenDocument file in place."""
     for name, content in parts.items():
@@ -52,7 +110,11 @@ def _sibling_tag(element: _Element, name: str) -> str:
 
 def _word(root: _Element) -> None:
     value = _sibling_tag(root, "val")
-    etree.strip_elements(root, _sibling_tag(root, "i"), with_tail=False)
+    unused = (_sibling_tag(root, name) for name in _LOOKS.split())
+    etree.strip_elements(root, *unused, with_tail=False)
+    etree.strip_attributes(
+        root, *(_sibling_tag(root, f"rsid{of}") for of in ("R", "RPr", "RDefault", "P"))
+    )
     for hidden in root.iter("{*}vanish"):
         if hidden.get(value) not in ("0", "false", "off"):
             hidden.tag = _sibling_tag(root, "dstrike")
@@ -61,6 +123,8 @@ def _word(root: _Element) -> None:
         if re.fullmatch(r"superscript|[6-9]|1\d", shift.get(value, "")):
             shift.tag = _sibling_tag(root, "i")
             shift.set(value, "1")
+    for empty in root.xpath("//*[local-name()='rPr' or local-name()='pPr'][not(*)]"):
+        empty.getparent().remove(empty)
     last_row = None
     for mark in root.iter("{*}lastRenderedPageBreak"):
         # Word notes a new page in every cell of a row.
@@ -111,6 +175,7 @@ def _shared_strings(root: _Element) -> None:
 
 
 def _open_document(root: _Element) -> None:
+    etree.strip_elements(root, _ODF % "office" + "annotation", with_tail=False)
     for style in root.iter(_STYLE + "text-properties"):
         style.attrib.pop(_FO + "font-style", None)
         if position := style.get(_STYLE + "text-position"):
@@ -121,14 +186,16 @@ def _open_document(root: _Element) -> None:
             style.set(_STYLE + "text-line-through-style", "solid")
     for section in root.findall(f".//{_TEXT}section[@{_TEXT}display='none']"):
         section.clear(keep_tail=True)
-    for mark in root.iter(_TEXT + "soft-page-break"):
-        inline = next(mark.iterancestors(_TEXT + "p", _TEXT + "h"), None) is not None
-        following = mark.getnext()
-        first = None if following is None else next(following.iter("{*}p", "{*}h"), None)
-        if inline:
-            mark.tag, mark.text = _TEXT + "span", NEW_PAGE
-        elif first is not None:
-            first.text = NEW_PAGE + (first.text or "")
+    hidden = {
+        style.getparent().get(_STYLE + "name")
+        for style in root.iter(_STYLE + "drawing-page-properties")
+        if style.get(_SLIDES + "visibility") == "hidden"
+    }
+    for slide in list(root.iter(_DRAW + "page")):
+        if slide.get(_DRAW + "style-name") in hidden:
+            slide.clear()
+        slide.insert(0, title := etree.Element(_DRAW + "frame", {_SLIDES + "class": "title"}))
+        etree.SubElement(etree.SubElement(title, _DRAW + "text-box"), _TEXT + "p").text = NEW_PAGE
 
 
 _CHANGES: dict[str, Callable[[_Element], None]] = {

@@ -13,12 +13,11 @@ from ragenta.workers.io.documents.pdf.page import (
     Rule,
     Span,
     has_figures,
-    is_prose,
     join_lines,
     nearest,
     overlap,
 )
-from ragenta.workers.io.documents.tables import is_figure
+from ragenta.workers.io.documents.tables import is_caption, is_figure
 
 # In sizes of the font, from one baseline to the next.
 _WIDEST_ROW_GAP = 4.5
@@ -34,28 +33,33 @@ def find_tables(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line] | F
             first = start
             while first > done and _heads_columns(lines[first - 1], lines[first:end]):
                 first -= 1
-            if found := list(_read(lines[first:end], rules)):
-                yield from (lines[done:first], *found)
+            if found := _read(lines[first:end], rules):
+                yield from (lines[done:first], found)
                 done = end
         start = end
     yield lines[done:]
 
 
 def _end_of_table(lines: list[Line], start: int) -> int:
-    row, end, labels = lines[start], start + 1, 0
-    left, in_body = row[0].left, has_figures(row)
+    """The position after the last line that belongs with the row at `start`."""
+    # The last line with several cells, and the number of lone labels since.
+    row, labels = lines[start], 0
+    end, left, in_body = start + 1, row[0].left, has_figures(row)
     for position in range(start + 1, len(lines)):
         line, above = lines[position], lines[position - 1]
-        piece = line[0]
+        piece, ahead = line[0], lines[position : position + 5]
         pitch = (piece.baseline - above[0].baseline) / max(piece.size, above[0].size)
-        crosses = sum(overlap(piece, (each.left, each.right)) > 0 for each in row) > 1
         is_label = piece.left < left + 4 * piece.size
-        if pitch > _WIDEST_ROW_GAP or (crosses and is_label and (in_body or len(piece.text) > 50)):
+        crosses = is_label and _straddles(piece, row)
+        if pitch > _WIDEST_ROW_GAP or (crosses and (in_body or len(piece.text) > 50)):
             break
-        is_set_off = labels > 0 or pitch > 1.8
-        if in_body and is_set_off and _is_new_header(lines[position : position + 5], is_label):
-            break
-        if len(line) > 1 or (not is_label and has_figures([piece, piece])):
+        if labels or pitch > 1.7:
+            next_row = next((each for each in ahead if len(each) > 1), [])
+            if len(line) == 1 and _is_text(piece, row) and (in_body or not has_figures(next_row)):
+                break
+            if in_body and _is_new_header(ahead, is_label):
+                break
+        if len(line) > 1 or (not is_label and is_figure(piece.text)):
             row = line if len(line) > 1 else row
             end, labels, in_body = position + 1, 0, in_body or has_figures(line)
         elif end == position and pitch < 1.5 and (not is_label or piece.text[0].islower()):
@@ -66,16 +70,24 @@ def _end_of_table(lines: list[Line], start: int) -> int:
     return end
 
 
+def _straddles(piece: Piece, row: Line) -> bool:
+    return sum(overlap(piece, (cell.left, cell.right)) > 0 for cell in row) > 1
+
+
+def _is_text(piece: Piece, row: Line) -> bool:
+    """A sentence, a heading or a caption, and so no label of rows."""
+    is_sentence = piece.text.endswith(".") and piece.text.count(" ") > 1
+    return is_sentence or piece.size > 1.15 * row[0].size or is_caption(piece.text)
+
+
 def _is_new_header(lines: list[Line], is_label: bool) -> bool:
     line = lines[0]
-    if len(line) < 2 or has_figures(line) or not any(map(has_figures, lines[1:])):
+    if len(line) < 2 or has_figures(line):
         return False
     has_years = all(re.search(r"(19|20)\d\d", piece.text) for piece in line[1:])
-    return (
-        has_years
-        or all(piece.bold for piece in line)
-        or (not is_label and line[0].text[0].isupper())
-    )
+    over_figures = any(map(has_figures, lines[1:]))
+    is_name = has_years or (not is_label and line[0].text[0].isupper())
+    return all(piece.bold for piece in line) or (over_figures and is_name)
 
 
 def _heads_columns(line: Line, table: list[Line]) -> bool:
@@ -93,25 +105,22 @@ def _heads_columns(line: Line, table: list[Line]) -> bool:
     )
 
 
-def _read(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line] | FoundTable]:
-    count = count_header_lines(lines)
+def _read(lines: list[Line], rules: list[Rule]) -> FoundTable | None:
+    left, right = min(line[0].left for line in lines), max(line[-1].right for line in lines)
+    inset = 0.15 * (right - left)
+    across = [rule.at for rule in rules if rule.start < left + inset and rule.end > right - inset]
+    count = count_header_lines(lines, across)
     head, body = lines[:count], lines[count:]
     columns = _columns(body)
     pieces = [piece for line in body for piece in line]
     astride = sum(sum(overlap(p, column) > 0 for column in columns) > 1 for p in pieces)
     if len(columns) < 2 or astride > 0.25 * len(pieces):
-        return
-    if not any(map(has_figures, body)):
-        texts = [[p for p in pieces if nearest(p, columns) == n] for n in range(len(columns))]
-        if all(map(is_prose, texts)) and _shared_starts(texts) < 2:
-            # Columns of text that were drawn a line at a time, across the page.
-            yield from ([[piece] for piece in text] for text in texts)
-            return
+        return None
     names = header_rows(head, columns, rules)
-    rows = _rows(body, columns, rules)
+    rows = _rows(body, columns, across)
     is_bold = [all(piece.bold for piece in line) for line in body[:4] if len(line) > 1]
     declared = len(names) or (1 if is_bold and is_bold[0] and not all(is_bold) else None)
-    yield FoundTable(columns, names + rows, declared)
+    return FoundTable(columns, names + rows, declared)
 
 
 def _columns(lines: list[Line]) -> list[Span]:
@@ -128,24 +137,13 @@ def _columns(lines: list[Line]) -> list[Span]:
     return sorted(columns)
 
 
-def _shared_starts(columns: list[list[Piece]]) -> int:
-    """How often a paragraph begins at the same height in every column, as in a table's row."""
-    starts = [
-        {round(b.baseline) for a, b in pairwise(column) if b.baseline - a.baseline > 1.55 * b.size}
-        & {round(piece.baseline) for piece in column if not piece.text[0].islower()}
-        for column in columns
-    ]
-    return len(set.intersection(*starts))
-
-
-def _rows(lines: list[Line], columns: list[Span], rules: list[Rule]) -> list[list[str]]:
-    """Lines that are one row, because a cell wraps, are joined."""
+def _rows(lines: list[Line], columns: list[Span], across: list[float]) -> list[list[str]]:
+    """Joins lines that are one row. `across` holds the heights of the rules across the table."""
     pitches = [0.0, *(b[0].baseline - a[0].baseline for a, b in pairwise(lines))]
     valued = [position for position, line in enumerate(lines) if has_figures(line)]
     # Between two lines with figures a row surely ends, at the widest gap.
     sure = [max(pitches[a + 1 : b + 1]) for a, b in pairwise(valued)]
     row_pitch = min(sure) if sure else sorted(pitches)[-2 if len(pitches) > 4 else -1]
-    wide = [r.at for r in rules if r.start < columns[0][1] and r.end > columns[-1][0]]
     rows: list[list[str]] = []
     for line, pitch in zip(lines, pitches, strict=True):
         cells = [""] * len(columns)
@@ -153,7 +151,7 @@ def _rows(lines: list[Line], columns: list[Span], rules: list[Rule]) -> list[lis
             column = nearest(piece, columns)
             cells[column] = f"{cells[column]} {piece.text}".lstrip()
         y, size = line[0].middle, line[0].size
-        may_join = rows and pitch < 1.6 * size and not any(y - pitch < at < y for at in wide)
+        may_join = rows and pitch < 1.6 * size and not any(y - pitch < at < y for at in across)
         if may_join and _carries_on(rows[-1], cells, is_tight=pitch < 0.85 * row_pitch):
             rows[-1] = [*map(join_lines, rows[-1], cells)]
         else:

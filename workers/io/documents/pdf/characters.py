@@ -17,7 +17,6 @@ from ragenta.workers.io.documents.pdf.page import Piece, Rule
 
 _BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|-medi\b|-medi$|[.-]bd?$", re.IGNORECASE)
 _MONOSPACED = re.compile(rb"mono(?!type)|courier|consol|menlo|cmtt|nimbusmon", re.IGNORECASE)
-_COMMON_WORD = re.compile(r"\b(the|of|and|to|is|in|for|der|die|und|de|la|le|et|el|que)\b")
 _NO_LETTER = re.compile("[\0\x01\x03-\x08\x0e-\x1f\ue000-\uefff\ufffd]")
 # Browsers print ligatures with no letters attached. The letters around one say which it is.
 _LIGATURES = [
@@ -62,7 +61,9 @@ class Characters:
         if len(text) != count:  # It leaves some characters out, and pairs surrogates.
             text = "\ufffe" * count
         self.text = re.sub("\ufffe", self._character, text)
-        self._places = np.flatnonzero([not each.isspace() for each in self.text])
+        self._places = np.flatnonzero(
+            ~np.char.isspace(np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), "U1"))
+        )
         self._sample = self._places[:: len(self._places) // 40 + 1].tolist()
         self._styles: dict[bytes, _Style] = {}
         self._fonts: dict[bytes, tuple[bool, bool]] = {}
@@ -93,7 +94,8 @@ class Characters:
         unknown = sum(bool(_NO_LETTER.match(self.text, each)) for each in self._sample)
         unmapped = sum(raw.FPDFText_HasUnicodeMapError(self._page, n) == 1 for n in self._sample)
         # With no map PDFium gives the font's own codes, which are often the letters after all.
-        is_legible = len(_COMMON_WORD.findall(self.text)) * 200 > len(self.text)
+        vowels = sum(map(self.text.count, "aeiou"))
+        is_legible = vowels > 0.27 * len(re.findall(r"[^\s\d.,-]", self.text))
         return max(unknown, 0 if is_legible else unmapped) > 0.3 * len(self._sample)
 
     def are_invisible(self) -> bool:
@@ -103,7 +105,8 @@ class Characters:
     def words(
         self, page: Box, strikes: list[Rule], backgrounds: list[Box], scanned: bool
     ) -> Iterator[Piece]:
-        """Words in the order of drawing. Each begins with a space if one was before it.
+        """Words in the order of drawing. Each begins with a space if one was before it, or with a
+        tab if it was only set apart on a page whose spaces are written out.
 
         A word is cut where its text is raised or lowered. Struck and hidden text is left out.
         """
@@ -115,19 +118,27 @@ class Characters:
         if not len(places):
             return
         height = (bottom - top)[1:]
-        gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:])
-        cuts = (np.diff(places) > 1) | (gap > 0.25 * height) | (abs(np.diff(bottom)) > 0.1 * height)
+        gaps = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:])
+        cuts = (
+            (np.diff(places) > 1) | (gaps > 0.25 * height) | (abs(np.diff(bottom)) > 0.1 * height)
+        )
         firsts = np.concatenate([[0], np.flatnonzero(cuts) + 1])
         lasts = np.concatenate([firsts[1:] - 1, [len(places) - 1]])
         lefts, rights = np.minimum.reduceat(left, firsts), np.maximum.reduceat(right, firsts)
-        end = 0
+        spaces = [found.start() for found in re.finditer(" ", self.text)]
+        sample = spaces[:: len(spaces) // 20 + 1]
+        writes_spaces = sum(not self._is_implied(each) for each in sample) * 5 > len(sample)
+        end, edge = 0, 0.0
         for first, last, x0, x1, y in zip(
             *(a.tolist() for a in (places[firsts], places[lasts], lefts, rights, bottom[firsts])),
             strict=True,
         ):
             style = self._style(first)
-            text = " " * any(map(str.isspace, self.text[end:first])) + self.text[first : last + 1]
-            end = last + 1
+            space = " " * any(map(str.isspace, self.text[end:first]))
+            gap = abs(x0 - edge) / (style.size or 1)
+            if space and not 0.05 < gap < 0.4 and self._is_implied(end):
+                space = "" if gap < 0.4 else "\t" if writes_spaces else " "
+            text, end, edge = space + self.text[first : last + 1], last + 1, x1
             is_watermark = 15 < style.turn % 90 < 75 and style.size > 20
             if (style.invisible and not scanned) or style.size < 1.5 or is_watermark:
                 continue
@@ -138,6 +149,9 @@ class Characters:
             turned = style.turn > 15
             baseline = y if turned else style.baseline
             yield Piece(_spelled(text), x0, x1, baseline, style.size, *style[2:4], turned)
+
+    def _is_implied(self, position: int) -> bool:
+        return raw.FPDFText_IsGenerated(self._page, position) == 1
 
     def _boxes(self) -> tuple[np.ndarray, ...]:
         boxes = np.zeros((len(self._places), 4), np.float32)

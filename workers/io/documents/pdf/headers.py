@@ -1,6 +1,7 @@
 """Puts the header of a table with no borders over the columns that it names."""
 
-from itertools import combinations_with_replacement
+import re
+from itertools import combinations_with_replacement, pairwise
 
 from ragenta.workers.io.documents.pdf.page import (
     Line,
@@ -11,12 +12,28 @@ from ragenta.workers.io.documents.pdf.page import (
     nearest,
     overlap,
 )
+from ragenta.workers.io.documents.tables import is_caption
 
 _MOST_LINES = 10
 
 
-def count_header_lines(lines: list[Line]) -> int:
-    """The lines above the first figures, but for labels of the rows. None in a table of words."""
+def count_header_lines(lines: list[Line], across: list[float]) -> int:
+    """`across` holds the heights of the rules across the table. A lone one may end the header."""
+    ruled = [
+        position
+        for position, (above, line) in enumerate(pairwise(lines[: _MOST_LINES + 2]), 1)
+        if any(above[0].middle < at < line[0].middle for at in across)
+    ]
+    count = _lines_above_figures(lines)
+    if ruled and count < ruled[0] <= min(6, len(lines) - 2) and ruled[0] + 1 not in ruled:
+        with_figures = sum(map(has_figures, lines[: ruled[0]]))
+        if with_figures == 0 or (with_figures == 1 and count and ruled[0] > 2):
+            return ruled[0]
+    return count
+
+
+def _lines_above_figures(lines: list[Line]) -> int:
+    """Those that are no labels of rows. There are none in a table of words."""
     first = next((n for n, line in enumerate(lines[:_MOST_LINES]) if has_figures(line)), 0)
     left = min(line[0].left for line in lines)
     values = min((line[1].left for line in lines if has_figures(line)), default=0)
@@ -25,10 +42,10 @@ def count_header_lines(lines: list[Line]) -> int:
         is_labelled = line[0].left < left + 4 * line[0].size
         if len(line) == 1 and (is_labelled or line[0].right < values - 6 * line[0].size):
             continue
-        # A second label with text beside it is a row, unless the header's type goes on.
-        if (has_corner and is_labelled and not (is_bold and line[-1].bold)) or (
-            has_corner and is_bold and not line[-1].bold and line[-1].text[0] != "("
-        ):
+        # After the line with the corner's name, a label begins a row, as does plainer type.
+        looks_like_a_row = not line[-1].bold if is_bold else is_labelled
+        wraps = any(re.match(r"\(|[a-z]{4}", piece.text) for piece in line[-2:])
+        if has_corner and looks_like_a_row and not wraps:
             break
         count, has_corner, is_bold = position + 1, has_corner or is_labelled, line[-1].bold
     return count
@@ -49,7 +66,11 @@ def header_rows(lines: list[Line], columns: list[Span], rules: list[Rule]) -> li
     below = [""] * len(columns)
     spans: list[range] = []
     lower: Line = []
+    scales = _scale_lines(lines, columns)
     for line in reversed(lines):
+        if id(line) in scales:
+            rows.insert(0, ["", *[line[0].text] * (len(columns) - 1)])
+            continue
         row = [""] * len(columns)
         # Two lone pieces, one centered over the other, are one name that wraps.
         wraps = (
@@ -64,9 +85,20 @@ def header_rows(lines: list[Line], columns: list[Span], rules: list[Rule]) -> li
     return rows
 
 
+def _scale_lines(lines: list[Line], columns: list[Span]) -> set[int]:
+    """The identities of the lines that give the scale of all columns, wherever they are set."""
+    found, is_open = set(), False
+    for line in lines:
+        text = line[0].text
+        if len(line) == 1 and line[0].left > columns[0][1] and (is_open or is_caption(text)):
+            found.add(id(line))
+        is_open = id(line) in found and text.count("(") > text.count(")")
+    return found
+
+
 def _spans(line: Line, columns: list[Span], below: list[str], rules: list[Rule]) -> list[range]:
     """The columns that each piece of a line heads. `below` is what lower lines call them."""
-    if len(line) == len(columns):
+    if len(line) == len(columns) and _in_order(line, columns):
         return [range(n, n + 1) for n in range(len(line))]
     in_corner = line[0].left < columns[0][1] and line[0].center < columns[1][0]
     corner, pieces = [range(1)] * in_corner, line[in_corner:]
@@ -78,9 +110,17 @@ def _spans(line: Line, columns: list[Span], below: list[str], rules: list[Rule])
         # Quarters and years, each over the same two dates: the names below repeat.
         names = [below[group.start : group.stop] for group in groups]
         repeat = len(groups) > 1 and all(names[0]) and all(each == names[0] for each in names)
-        if size == 1 or repeat:
+        if repeat or (size == 1 and _in_order(pieces, columns[1:])):
             return corner + groups
     return corner + [_span(piece, pieces, columns, below, rules) for piece in pieces]
+
+
+def _in_order(pieces: Line, columns: list[Span]) -> bool:
+    """Whether none of them stands over another column than the one at its own position."""
+    return all(
+        overlap(piece, own) > 0 or all(overlap(piece, column) <= 0 for column in columns)
+        for piece, own in zip(pieces, columns, strict=True)
+    )
 
 
 def _span(
@@ -114,6 +154,10 @@ def _span(
     if not free:
         return range(own, own + 1)
     first, last = min(free, key=off_center)
+    # Only columns with names of their own are gathered under a wider one.
+    if unnamed := [n for n in range(first, last + 1) if not below[n]]:
+        own = own if own in unnamed or overlap(piece, columns[own]) > 0 else unnamed[0]
+        return range(own, own + 1)
     is_alone = not others and all(below[1:])
     # Over dates or years, or between two columns, a piece heads all that it is centered on.
     is_dated = all(name[-4:].isdigit() for name in below[first : last + 1])

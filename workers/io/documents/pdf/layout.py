@@ -15,7 +15,6 @@ from ragenta.workers.io.documents.pdf.page import (
     Page,
     Piece,
     join_lines,
-    lines_of,
     nearest,
 )
 from ragenta.workers.io.documents.pdf.prose import (
@@ -27,7 +26,7 @@ from ragenta.workers.io.documents.pdf.prose import (
     read_prose,
 )
 from ragenta.workers.io.documents.pdf.ruled import take_ruled_tables
-from ragenta.workers.io.documents.tables import is_figure, make_table
+from ragenta.workers.io.documents.tables import NUMBERED_CAPTION, is_caption, is_figure, make_table
 
 
 def lay_out(pages: list[Page]) -> list[Block]:
@@ -56,15 +55,21 @@ def _parts(
 ) -> Iterator[list[Line] | FoundTable]:
     for region in regions([piece for piece in page.pieces if not piece.turned]):
         stretch: list[Line] = []
-        for line in lines_of(region):
+        for line in region:
             if tables := [ruled[id(piece)][1] for piece in line if id(piece) in ruled]:
                 yield from (*find_tables(stretch, page.horizontal), *tables)
                 stretch = []
             if line := [piece for piece in line if id(piece) not in ruled]:
-                is_item = len(line) == 2 and is_mark(line[0].text) and not is_figure(line[1].text)
-                stretch.append([one_piece(line)] if is_item else line)
+                stretch.append([one_piece(line)] if _is_numbered(line) else line)
         yield from find_tables(stretch, page.horizontal)
     yield from ([[piece]] for piece in page.pieces if piece.turned)
+
+
+def _is_numbered(line: Line) -> bool:
+    """A list item or a caption, whose number is set off from its text as a cell would be."""
+    if len(line) != 2 or is_figure(line[1].text):
+        return False
+    return is_mark(line[0].text) or bool(NUMBERED_CAPTION.match(line[0].text))
 
 
 @dataclass
@@ -142,8 +147,11 @@ class _Flow:
         )
         if not touch or len(set(places)) < len(places) or len(places) * 2 <= len(columns):
             return False
+        # Under a header, lines in between may label groups of rows.
+        if between and not last.found.header_rows:
+            return False
         if any(
-            len(label.text) > 80 or label.text.endswith(".") or isinstance(label, Heading)
+            len(label.text) > 80 or label.text.endswith(".") or is_caption(label.text)
             for label in between
         ):
             return False

@@ -1,11 +1,11 @@
 """The order in which a page is read, and the running headers and footers that are not read."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from ragenta.workers.io.documents.pdf.page import Line, Page, Piece, is_prose, lines_of
+from ragenta.workers.io.documents.pdf.page import Line, Page, Piece, has_figures, is_prose, lines_of
 from ragenta.workers.io.documents.tables import SCALE
 
 _PAGE_NUMBER = re.compile(
@@ -77,10 +77,10 @@ def _margin_lines(page: Page) -> Iterator[Line]:
         for position, (line, inner) in enumerate(pairwise(ordered[:4]), 1):
             if abs(line[0].baseline - edge) > reach:
                 break
-            # A table's header, or its last row, is in line with the row next to it.
-            if len(line) > 1 and len(inner) >= len(line) and _pitch(line, inner) < 3:
-                continue
-            if _pitch(line, inner) > 1.7:
+            is_alike = abs(line[0].size - inner[0].size) < 0.15 * line[0].size
+            # A table's header, or its last row, stands as close as any row.
+            is_row = is_alike and len(line) > 1 and len(inner) > 1
+            if _pitch(line, inner) > (3 if is_row else 1.7 if is_alike else 1.2):
                 count = position
         yield from ordered[:count]
 
@@ -89,7 +89,7 @@ def _pitch(line: Line, other: Line) -> float:
     return abs(line[0].baseline - other[0].baseline) / line[0].size
 
 
-def regions(pieces: list[Piece]) -> list[list[Piece]]:
+def regions(pieces: list[Piece]) -> list[list[Line]]:
     """Parts of the page, such as columns and text boxes, that are each read from the top down.
 
     Programs nearly always draw one column after another. So a region ends where drawing jumps up
@@ -106,7 +106,50 @@ def regions(pieces: list[Piece]) -> list[list[Piece]]:
             found[-1] += run
         else:
             found.append(run)
-    return found
+    return [column for region in found for column in _columns(lines_of(region))]
+
+
+def _columns(lines: list[Line]) -> list[list[Line]]:
+    """Parts columns of text that were drawn a line at a time, across the page."""
+    margin = min((line[0].left for line in lines), default=0)
+    edges = Counter(round(p.left) for line in lines for p in line if len(p.text) > 11)
+    for edge in sorted(edge for edge, count in edges.items() if count > 2 and edge > margin + 80):
+        runs = groupby(
+            range(len(lines)), lambda n, x=edge - 2: all(not p.left < x < p.right for p in lines[n])
+        )
+        for band in (list(run) for is_clear, run in runs if is_clear):
+            # A table above or below the columns may happen to leave the same gap.
+            texts = [
+                n
+                for n in band
+                if not has_figures(lines[n]) and any(abs(p.left - edge) < 2 for p in lines[n])
+            ]
+            if not texts:
+                continue
+            start, end = texts[0], texts[-1] + 1
+            while end <= band[-1] and _pitch(lines[end], lines[end - 1]) < 1.7:
+                end += 1
+            left = [[p for p in line if p.left < edge - 2] for line in lines[start:end]]
+            right = [[p for p in line if p.left >= edge - 2] for line in lines[start:end]]
+            left, right = [*filter(None, left)], [*filter(None, right)]
+            if _are_columns([line[-1] for line in left], [line[0] for line in right]):
+                parts = (lines[:start] + left, right, lines[end:])
+                return [column for part in parts for column in _columns(part)]
+    return [lines]
+
+
+def _are_columns(*sides: list[Piece]) -> bool:
+    """In a table of long texts, paragraphs keep beginning at the same height on both sides."""
+    starts = [
+        {
+            round(b.baseline)
+            for a, b in pairwise(side)
+            if b.baseline - a.baseline > 1.5 * b.size and not b.text[0].islower()
+        }
+        for side in sides
+    ]
+    shared = len(set.intersection(*starts))
+    return all(map(is_prose, sides)) and (shared < 2 or shared * 2 < max(map(len, starts)))
 
 
 def _stands_apart(region: list[Piece], run: list[Piece]) -> bool:

@@ -36,7 +36,14 @@ def one_piece(line: Line) -> Piece:
     text = line[0].text
     for last, piece in pairwise(line):
         is_close = piece.left - last.right < 2 * piece.size and not last.text[-1].isdigit()
-        is_label = last.text.endswith((":", "]")) or (last is line[0] and is_mark(last.text))
+        is_label = (
+            last.text.endswith((":", "]"))
+            or is_caption(last.text)
+            or (
+                last is line[0]
+                and (is_mark(last.text) or (len(line) == 2 and last.text.isdecimal()))
+            )
+        )
         text += (" " if is_close or is_label or piece.monospaced else " | ") + piece.text
     main = max(line, key=lambda piece: len(piece.text))
     return replace(main, text=text, left=line[0].left, right=line[-1].right)
@@ -57,15 +64,15 @@ def read_prose(
         (b.baseline - a.baseline) / b.size for a, b in pairwise(pieces) if b.text[0].islower()
     ]
     usual = sorted(wrapped)[len(wrapped) // 2] if wrapped else min([1.4, *pitches])
-    right = max((piece.right for piece in pieces), default=0)
+    short = _short_lines(pieces)
     paragraphs: list[list[Piece]] = []
     for piece in pieces:
-        if paragraphs and _carries_on(paragraphs[-1], piece, usual, right, body, scanned):
+        if paragraphs and _carries_on(paragraphs[-1], piece, usual, short, body, scanned):
             paragraphs[-1].append(piece)
         else:
             paragraphs.append([piece])
     for paragraph in paragraphs:
-        yield _block(paragraph, right, body, scanned), paragraph[0].size
+        yield _block(paragraph, short, body, scanned), paragraph[0].size
 
 
 def _is_code(piece: Piece, body: BodyType) -> bool:
@@ -73,9 +80,15 @@ def _is_code(piece: Piece, body: BodyType) -> bool:
 
 
 def _carries_on(
-    paragraph: list[Piece], piece: Piece, usual: float, right: float, body: BodyType, scanned: bool
+    paragraph: list[Piece],
+    piece: Piece,
+    usual: float,
+    short: set[int],
+    body: BodyType,
+    scanned: bool,
 ) -> bool:
     last = paragraph[-1]
+    is_short = id(last) in short
     pitch = (piece.baseline - last.baseline) / max(piece.size, last.size)
     if _is_code(paragraph[0], body):
         return _is_code(piece, body) and pitch < 2.8
@@ -87,23 +100,31 @@ def _carries_on(
     mark = piece.text.partition(" ")[0]
     if mark[0] in BULLETS or mark[0] == "^":
         return False
-    if is_mark(mark) and (
-        has_ended or _is_short(last, piece, right) or is_mark(paragraph[0].text.split()[0])
-    ):
+    if is_mark(mark) and (has_ended or is_short or is_mark(paragraph[0].text.split()[0])):
         return piece.left > paragraph[0].left + piece.size and not has_ended and mark[0].isdigit()
     if piece.bold != last.bold and not piece.text[0].islower():
-        return not has_ended and not _is_short(last, piece, right) and len(paragraph) > 1
+        return not has_ended and not is_short and len(paragraph) > 1
     is_indented = piece.left > last.left + 0.8 * piece.size and len(paragraph) > 1
-    return not (has_ended and (is_indented or _is_short(last, piece, right)))
+    return not (has_ended and (is_indented or is_short))
 
 
-def _is_short(line: Piece, following: Piece, right: float) -> bool:
-    """Whether the next word would have fitted on the line."""
-    letters = 1 if UNSPACED.match(following.text) else len(following.text.partition(" ")[0])
-    return line.right + (letters + 4) * 0.55 * line.size < right
+def _short_lines(lines: list[Piece]) -> set[int]:
+    """The identities of the lines on which the next word would have fitted."""
+    widest = max((line.right for line in lines), default=0)
+    short = set()
+    for position, (line, following) in enumerate(pairwise(lines)):
+        # Text that plainly wraps shows where its own margin is.
+        near = pairwise(lines[max(position - 3, 0) : position + 5])
+        margin = max(
+            (a.right for a, b in near if b.text[0].islower() and len(a.text) > 25), default=widest
+        )
+        letters = 1 if UNSPACED.match(following.text) else len(following.text.partition(" ")[0])
+        if line.right + (letters + 4) * 0.55 * line.size < margin:
+            short.add(id(line))
+    return short
 
 
-def _block(lines: list[Piece], right: float, body: BodyType, scanned: bool) -> Heading | Text:
+def _block(lines: list[Piece], short: set[int], body: BodyType, scanned: bool) -> Heading | Text:
     first = lines[0]
     if all(_is_code(line, body) for line in lines):
         left = min(line.left for line in lines)
@@ -119,9 +140,7 @@ def _block(lines: list[Piece], right: float, body: BodyType, scanned: bool) -> H
     text = first.text
     for last, line in pairwise(lines):
         # An address, or a list with no marks, keeps its lines.
-        breaks = (
-            _is_short(last, line, right) and not line.text[0].islower() and last.text[-1] != "-"
-        )
+        breaks = id(last) in short and not line.text[0].islower() and last.text[-1] != "-"
         text = f"{text}\n{line.text}" if breaks else join_lines(text, line.text)
     if text[0] in BULLETS:
         return Text(f"- {text[1:].lstrip()}", "item")
@@ -130,9 +149,9 @@ def _block(lines: list[Piece], right: float, body: BodyType, scanned: bool) -> H
 
 def hyphen_mender(text: str) -> Callable[[str], str]:
     """Settles each hyphen at a line's end by how the document's whole `text` spells the word."""
-    text = text.lower()
+    text = text.lower() if BREAK_HYPHEN in text else ""
     words = set(re.findall(r"\w+", whole := _BROKEN_WORD.sub("", text)))
-    hyphenated = set(re.findall(r"(?=\b(\w+-\w+))", whole)) if BREAK_HYPHEN in text else set()
+    hyphenated = set(re.findall(r"(?=\b(\w+-\w+))", whole))
 
     def known(first: str, second: str) -> str | None:
         if f"{first}-{second}" in hyphenated:

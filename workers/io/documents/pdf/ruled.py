@@ -120,7 +120,7 @@ def _table(
             cells[corner].append(piece)
     # Several figures in one box are rows or columns with no border between them.
     figures = [sum(is_figure(piece.text) for piece in cell) for cell in cells.values()]
-    crowded = sum(count - 1 for count in figures if count) > max(1, 0.2 * sum(figures))
+    crowded = sum(count - 1 for count in figures if count) > 0.15 * sum(figures)
     if crowded or len(cells) < max(2, 0.15 * len(sizes)) or max(map(len, cells.values())) > 30:
         return None
 

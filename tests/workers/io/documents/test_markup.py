@@ -1,0 +1,159 @@
+"""HTML, Markdown, e-books, e-mail and CSV."""
+
+import io
+import zipfile
+from email.message import EmailMessage
+
+import pytest
+
+from ragenta.workers.io.documents import plain
+from tests.search.documents import cut, pdf, text_of
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<nav>Home</nav><p>A <b>b</b>\nc.</p><script>x()</script><!-- note -->", "A b c."),
+        ("<style>.old, p.x {display: none}</style><p class='a old'>No</p><p>Yes</p>", "Yes"),
+        ("<style>@media print {.a {display:none}}</style><p class=a>Yes</p>", "Yes"),
+        ("<span style='text-decoration: line-through'>30</span>45", "45"),
+        ("2<sup>1</sup>/<sub>2</sub> m<sup>2</sup> on the 1<sup>st</sup>", "2 1/2 m^2 on the 1st"),
+        ("<math><mfrac><mn>3</mn><mn>4</mn></mfrac></math>", "3/4"),
+        ("<ol start=7><li><p>A<ol type=i><li>B</ol><li>C</ol>", "7. A\n  i. B\n8. C"),
+        ("<pre>if a:\n  <b>b</b>()</pre>", "```\nif a:\n  b()\n```"),
+        ("Berth <input value=B7><select><option>A<option selected>B</select>", "Berth B7 B"),
+        ("<table><tr><td><h2>T</h2>Left<td>Right<tr><td>A<td>B</table>", "Left\n\nRight\n\nA\n\nB"),
+    ],
+)
+def test_html_is_what_a_reader_sees(page, text):
+    assert text_of("a.html", page) == text
+
+
+def test_an_html_statement_has_one_header_row_and_signs_beside_their_numbers():
+    page = """<p>Results</p><table><tr><td>(in millions)<td colspan=6>Year ended
+    <tr><td><td colspan=3>2021<td colspan=3>2022
+    <tr><td>Profit | loss<td>$<td>(12<td>)<td>$<td>30<td>
+    <tr><td>Margin<td colspan=2>4<td>%<td colspan=2>5<td>%</table>"""
+    assert text_of("a.html", page).splitlines() == [
+        "Results",
+        "(in millions)",
+        "|  | Year ended 2021 | Year ended 2022 |",
+        "| --- | --- | --- |",
+        "| Profit \\| loss | $(12) | $30 |",
+        "| Margin | 4% | 5% |",
+    ]
+
+
+def test_names_down_the_side_are_no_header():
+    page = "<table><tr><th>Built<td>Leith<tr><th>Owner<td>Skarra Ferries</table>"
+    assert text_of("a.html", page).startswith("|  |  |\n| --- | --- |\n| Built | Leith |")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html", "a.csv"])
+def test_encodings(name, encoding):
+    assert text_of(name, "Zoë’s café costs £4\r\n".encode(encoding)) == "Zoë’s café costs £4"
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "body"),
+    [
+        ("\ufeff# Tides\r\n\r\nThey rise.\r\n", "Tides", "They rise."),
+        ('---\ntitle: "Tides"\ntags: sea\n---\nThey rise.', "Tides", "They rise."),
+        ('+++\ntitle = "Tides"\n+++\nThey rise.', "Tides", "They rise."),
+        ("# Only a heading", "Only a heading", "Only a heading"),
+        ("~~30~~45 is 3*3*5.<!-- draft --> [Ask](http://a) <your-name>.", "notes", None),
+        ("Pay 80.[^a]\n\nMore.\n\n[^a]: Or half.", "notes", "Pay 80.^1\n^1 Or half.\n\nMore."),
+    ],
+)
+def test_markdown(text, title, body):
+    assert cut("notes.md", text).title == title
+    assert text_of("notes.md", text) == (body or "45 is 3*3*5. Ask <your-name>.")
+
+
+def test_a_large_markdown_file_keeps_its_table_and_its_code(monkeypatch):
+    monkeypatch.setattr(plain, "_PIECE_CHARACTERS", 30)
+    text = "| Pier | Fee |\n| --- | --- |\n" + "| North | 4 |\n" * 6 + "\n```\n" + "# a\n\n" * 20
+    chunks = cut("a.md", text + "```\n").chunks
+    read = "\n\n".join(chunk.text for chunk in chunks)
+    assert (read.count("| North | 4 |"), read.count("# a")) == (6, 20)
+    assert all(part.startswith("| Pier") for part in read.split("\n\n") if "North" in part)
+
+
+def test_restructured_text_has_sections():
+    chunks = cut("a.rst", "Fares\n=====\n\nChildren\n--------\n\nHalf price.\n").chunks
+    assert chunks == [(None, "Half price.", "Fares > Children")]
+
+
+def test_an_e_book_is_read_in_the_order_of_its_spine():
+    package = """<package xmlns:dc="urn:dc"><dc:title>Tides</dc:title>
+    <item id="a" href="a%20b.xhtml"/><item id="z" href="z.xhtml"/>
+    <itemref idref="z"/><itemref idref="a"/></package>"""
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as book:
+        book.writestr("META-INF/container.xml", '<c><rootfile full-path="o/p.opf"/></c>')
+        book.writestr("o/p.opf", package)
+        book.writestr("o/s.css", ".up {vertical-align: super}")
+        book.writestr("o/a b.xhtml", '<title/><p>10<span class="up">6</span></p>')
+        book.writestr("o/z.xhtml", "<p>First.</p>")
+    assert cut("a.epub", stream.getvalue()).title == "Tides"
+    assert text_of("a.epub", stream.getvalue()) == "First.\n\n10^6"
+
+
+def test_a_message_is_read_with_its_attachments():
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Zoë <zoe@example.org>", "Café fees"
+    message.set_content("Plain.")
+    message.add_alternative("<p>It is <s>30</s>45.</p>", subtype="html")
+    message.add_attachment(pdf("Berths cost 9."), "application", "pdf", filename="fees.pdf")
+    message.add_attachment(b"", "audio", "mpeg", filename="call.mp3")
+    result = cut("a.eml", message.as_bytes())
+    assert result.title == "Café fees"
+    assert [chunk[1:] for chunk in result.chunks] == [
+        ("From: Zoë <zoe@example.org>\n\nIt is 45.", ""),
+        ("Berths cost 9.", "fees.pdf"),
+    ]
+    assert "call.mp3" in result.problem
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Item,Price\nRope,"4,5"\nOar,9\n',
+        "sep=;\r\nItem;Price\r\nRope;4,5\r\n;\r\nOar;9\r\n",
+        "\tItem\tPrice\n\tRope\t4,5\n\tOar\t9",
+    ],
+)
+def test_a_csv_file_is_a_table(content):
+    assert (
+        text_of("a.csv", content) == "| Item | Price |\n| --- | --- |\n| Rope | 4,5 |\n| Oar | 9 |"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "reason"),
+    [
+        ("locked.pdf", pdf("Secret.", password="x"), "password"),
+        ("cut.pdf", pdf("Text.")[:300], "damaged"),
+        ("old.docx", b"\xd0\xcf\x11\xe0", "damaged, or not a .docx"),
+        ("wide.txt", "cafe".encode("utf-16-le"), "byte order mark"),
+        ("empty.md", b" \n", "no text"),
+        ("a.html", b"<table><tr>" + b"<td>a" * 4000 + b"<tr><td>b" * 4000, "missing cells"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unreadable_files_give_their_reason(name, data, reason):
+    result = cut(name, data)
+    assert not result.chunks and reason in result.problem
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.html", b"<body><svg><title>Search icon</title></svg><h1>Fares</h1>"),
+        ("Fares.pdf", pdf("Nine.", title="Microsoft Word - Document1")),
+        ("Fares.pdf", pdf("Nine.", title="draft3.indd")),
+    ],
+    ids=["svg", "word", "file"],
+)
+def test_a_title_that_no_author_gave_is_not_used(name, data):
+    assert cut(name, data).title == "Fares"
