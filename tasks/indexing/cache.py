@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -112,7 +113,7 @@ def _clean_up(settings: Settings) -> None:
                 with suppress(BusyError):
                     if backend.kind not in is_searched and backend.corpora():
                         _remove_stale(other, backend)
-                    backend.purge(unless=lambda folder=folder: _is_in_use(folder))
+                    backend.purge(unless=partial(_is_in_use, folder))
 
 
 def _remove_stale(settings: Settings, backend: TableBackend) -> None:

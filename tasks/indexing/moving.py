@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ragenta.schemas.errors import InputError
+from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.workers.io.corpus.ledger import Ledger
 from ragenta.workers.search.backend import SearchBackend, owner_of
 from ragenta.workers.storage.folder import Folder
@@ -13,8 +13,9 @@ def is_gone(corpus: str) -> bool:
     if corpus.startswith("s3://"):
         folder = Folder(corpus)
         try:
-            return not folder.files.exists(folder.root)
-        except OSError:
+            with folder.faults():
+                return not folder.files.exists(folder.root)
+        except RagentaError:
             return False
     path = Path(corpus)
     try:

@@ -107,9 +107,7 @@ class Update:
         self._reader, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     async def run(self) -> IndexReport:
-        listing = await asyncio.to_thread(self._corpus.fingerprint)
-        asked = sorted(self._corpus.asked)
-        fingerprint = digest(recipe(self._settings), str(READER_VERSION), listing, *asked)
+        fingerprint = await asyncio.to_thread(self._fingerprint)
         if isinstance(dense := self._backends.get("dense"), DenseBackend):
             await check_embedder(dense, self._settings, self._models)
         corpora = [await asyncio.to_thread(backend.corpora) for backend in self._backends.values()]
@@ -124,6 +122,13 @@ class Update:
         report.other_corpora = sorted(set().union(*corpora) - {self._name, *self._moved_from})
         report.state = await asyncio.to_thread(state_of, self._backends)
         return report
+
+    def _fingerprint(self) -> str:
+        """While it stays the same, an update would change nothing."""
+        from ragenta.workers.io.documents.pdf.ocr import has_tesseract
+
+        reader, corpus = f"{READER_VERSION} {has_tesseract()}", self._corpus
+        return digest(recipe(self._settings), reader, corpus.fingerprint(), *sorted(corpus.asked))
 
     async def _update(self, fingerprint: str) -> Contents:
         ledger = Ledger(self._owner, recipe(self._settings))

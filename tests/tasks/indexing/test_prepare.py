@@ -154,6 +154,7 @@ def test_a_large_index_gets_an_approximate_one_and_stays_right(library, monkeypa
     for alpha in (0, 1):
         assert library.found(DOCUMENTS["bees"], alpha=alpha)[0] == "new"
         assert "0" not in library.found(documents["0"], alpha=alpha)
+        assert library.found(documents["1"], alpha=alpha, within=["399"]) == ["399"]
 
 
 def test_an_index_refuses_another_embedder_or_format(library, tmp_path):
@@ -219,3 +220,17 @@ def test_an_index_that_holds_the_questions_is_refused(library, tmp_path, name, c
     library.index(corpus=str(tmp_path))
     with pytest.raises(InputError, match=f"holds monday/{name} as a document"):
         check_source(settings)
+
+
+def test_scans_are_read_again_once_tesseract_is_installed(library, monkeypatch):
+    async def cut(sources):
+        unread = Cut(problem="reading it needs Tesseract")
+        return [unread if each.key == "bees" else Cut("", [Chunk(None, "So.")]) for each in sources]
+
+    installed = "ragenta.workers.io.documents.pdf.ocr.has_tesseract"
+    monkeypatch.setattr(installed, lambda: False)
+    settings = library.settings(corpus=str(library.corpus))
+    asyncio.run(Update(settings, library.models, open_backends(settings), cut=cut).run())
+    assert library.index().updated == 0
+    monkeypatch.setattr(installed, lambda: True)
+    assert library.index().updated == 1
