@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import pickle
+from collections.abc import Sequence
 from typing import Any
 
 import ray
@@ -15,7 +16,7 @@ from ragenta.schemas.requests import Embed, Models, ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
 from ragenta.schemas.settings.search import NamedIndex, ServiceSettings
-from ragenta.tasks.retrieval import HybridRetriever
+from ragenta.tasks.retrieval.hybrid import HybridRetriever, Search
 from ragenta.workers.batching import Batcher
 from ragenta.workers.cluster.actor import adopt_import_path, portable
 from ragenta.workers.cluster.pool import ReplicaPool
@@ -62,11 +63,13 @@ class RaySearch:
         self._import_path = driver_import_path()
         self._batches = Batcher(self._serve, _QUERIES_A_TASK, max_running=tasks)
 
-    async def search(self, query: str, top_k: int, models: Models) -> list[Hit]:
+    async def search(
+        self, query: str, top_k: int, models: Models, within: Sequence[str] = ()
+    ) -> list[Hit]:
         async def attempt() -> list[Hit]:
             while True:
                 try:
-                    return await self._batches.submit((query, top_k))
+                    return await self._batches.submit(Search(query, top_k, tuple(within)))
                 except _EmbedderLostError:
                     # Through the pool, which finds out whether this query is the cause.
                     await models.call(Embed((query,), "query"))
@@ -76,22 +79,18 @@ class RaySearch:
     def close(self) -> None:
         self._batches.close()
 
-    async def _serve(self, batch: list[tuple[str, int]]) -> list[list[Hit] | QuestionError]:
+    async def _serve(self, batch: list[Search]) -> list[list[Hit] | QuestionError]:
         if self._rate:
             await asyncio.to_thread(self._rate.wait, len(batch))
-        outcomes = {}
-        for top_k in {top_k for _, top_k in batch}:
-            queries = [query for query, wanted in batch if wanted == top_k]
-            try:
-                outcomes[top_k] = iter(await self._run_task(queries, top_k))
-            except Exception as error:
-                raise portable(error, FatalError) from None
-        return [next(outcomes[top_k]) for _, top_k in batch]
+        try:
+            return await self._run_task(batch)
+        except Exception as error:
+            raise portable(error, FatalError) from None
 
-    async def _run_task(self, queries: list[str], top_k: int) -> list[list[Hit] | QuestionError]:
+    async def _run_task(self, batch: list[Search]) -> list[list[Hit] | QuestionError]:
         replica: Any = await self._pool.pick()
         task = _search.options(**self._options).remote(
-            self._source, self._import_path, replica.actor, queries, top_k
+            self._source, self._import_path, replica.actor, batch
         )
         try:
             async with asyncio.timeout(parse_duration(self._timeout)):
@@ -147,13 +146,13 @@ def _open(source: bytes) -> tuple[HybridRetriever, _ActorModels]:
 
 
 def _search_here(
-    source: bytes, import_path: list[str], actor: Any, queries: list[str], top_k: int
+    source: bytes, import_path: list[str], actor: Any, batch: list[Search]
 ) -> list[list[Hit] | QuestionError] | RagentaError:
     adopt_import_path(import_path)
     try:
         retriever, models = _open(source)
         models.actor = actor
-        return asyncio.run(retriever.search_many(queries, top_k))
+        return asyncio.run(retriever.search_batch(batch))
     except Exception as error:
         return portable(error, FatalError)
 
