@@ -40,7 +40,7 @@ from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Message, ScoreYesNo, Usage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
-from ragenta.tasks.agents.prompting import show_passage
+from ragenta.tasks.prompts.passages import show_passage
 from ragenta.workers.engines import agent_models, engine_name
 from ragenta.workers.hardware import gpu_count
 from ragenta.workers.io.inputs import read_questions

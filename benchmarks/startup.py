@@ -28,8 +28,9 @@ ray.get(ray.remote(lambda: None).remote())
     "Models": """
 import asyncio
 from ragenta.schemas.settings.loading import load_settings
+from ragenta.tasks.profiles import with_preload
 from ragenta.workers.host import ModelHost
-asyncio.run(ModelHost.start(load_settings(cache="off")))
+asyncio.run(ModelHost.start(with_preload(load_settings(cache="off"))))
 """,
 }
 # A part is timed until it is up, without its shutdown.

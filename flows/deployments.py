@@ -109,9 +109,9 @@ def serve_deployments(
     if watch:
         find_files(watch, out)
     if settings.corpus or settings.index:
-        from ragenta.tasks.retrieval import check_source
+        from ragenta.tasks.methods import check_method
 
-        check_source(settings)
+        check_method(settings)
     url = configured_server()
     if url is None:
         raise InputError(

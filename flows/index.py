@@ -32,7 +32,12 @@ def index_corpus(settings: Settings, session: Session | None = None) -> IndexRep
     Corpus(full_path(settings.corpus), settings.question_files).check()
     backends = open_backends(impatient(settings), unweighted=True)
     # Of the models, only the embedder is loaded.
-    only_search = {"method": "retrieve", "retrieve": True, "alpha": float("dense" in backends)}
+    only_search = {
+        "method": "retrieve",
+        "steps": [],
+        "retrieve": True,
+        "alpha": float("dense" in backends),
+    }
     settings = settings.model_copy(update=PRESETS["retrieve"] | only_search)
     with using_cached_index(settings):
         with refusing():

@@ -10,10 +10,12 @@ from ragenta.schemas.errors import FatalError, InputError, RagentaError
 from ragenta.schemas.requests import ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.engine import EngineSettings
+from ragenta.tasks.profiles import with_preload
 from ragenta.workers.cluster import internals, loop
 from ragenta.workers.cluster.placement import place
 from ragenta.workers.cluster.pool import ReplicaPool
 from ragenta.workers.cluster.prefect_server import temporary_server
+from ragenta.workers.encoders import ROLES
 from ragenta.workers.logs import is_verbose
 from ragenta.workers.storage.redaction import describe, redact
 
@@ -22,7 +24,8 @@ ResultT = TypeVar("ResultT")
 # A run in which one of these differs gets new replicas.
 _REPLICA_SETTINGS = {
     *EngineSettings.model_fields,
-    *("embedder", "query_prefix", "passage_prefix", "reranker", "reader", "verifier"),
+    *("query_prefix", "passage_prefix"),
+    *ROLES.values(),
     *("replicas", "max_restarts", "start_timeout", "call_timeout", "outage_limit"),
 }
 
@@ -106,7 +109,7 @@ class Session:
             connection.connect(self.ray_address)
             self._is_connected = True
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        settings = self.settings
+        settings = with_preload(self.settings)
         placement = place(settings, nodes, can_grow=self.ray_address is not None)
         return ReplicaPool(settings, placement.replicas, lambda: RayReplica(settings, placement))
 

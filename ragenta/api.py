@@ -9,17 +9,21 @@ from typing import TYPE_CHECKING, Any, Self
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.questions import Question
 from ragenta.schemas.records import Answer
+from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.indexing.cache import using_cached_index
+from ragenta.tasks.methods import check_method
 from ragenta.tasks.pipeline import answer_question
-from ragenta.tasks.retrieval import HybridRetriever, check_source
+from ragenta.tasks.profiles import prepare_models, with_preload
+from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.tasks.state import Context, Retriever
 from ragenta.workers.cluster import loop
 from ragenta.workers.host import ModelHost
 from ragenta.workers.io.inputs import question_from_text
 from ragenta.workers.io.inputs.fields import RowError
 from ragenta.workers.io.inputs.passages import parse_passages
+from ragenta.workers.plugins import load_plugin
 from ragenta.workers.search.opening import named_index
 
 if TYPE_CHECKING:
@@ -39,9 +43,11 @@ class RAGentA:
         self, model: str | None = None, config: Location | None = None, **settings: Any
     ) -> None:
         self.settings = load_settings(config, model=model, **settings)
-        check_source(self.settings)
+        check_method(self.settings)
         self._host: ModelHost | None = None
         self._retriever: Retriever | None = None
+        # The settings, once their profile is chosen.
+        self._method: Settings | None = None
         self._state: str | None = None
         self._starting = asyncio.Lock()
 
@@ -53,7 +59,9 @@ class RAGentA:
                 asked = replace(asked, passages=parse_passages(passages))
             except RowError as error:
                 raise InputError(str(error)) from None
-        elif self.settings.retrieve and not (self.settings.corpus or self.settings.index):
+        elif self.settings.retrieve and not (
+            self.settings.corpus or self.settings.index or self.settings.retriever
+        ):
             raise InputError(
                 "There are no passages to answer from. Give a corpus or an index, "
                 "or use the method closed-book."
@@ -85,16 +93,20 @@ class RAGentA:
         settings = self.settings
         searches = settings.retrieve and question.passages is None
         async with self._starting:
-            host = self._host = self._host or await ModelHost.start(settings)
+            host = self._host = self._host or await ModelHost.start(with_preload(settings))
+            self._method = self._method or (await prepare_models(settings, host))[0]
             retriever = await self._current_retriever(host) if searches else None
-        context = Context(settings, host, retriever)
-        case = await answer_question(question, context)
-        assert case.answer
-        return case.answer
+        context = Context(self._method, host, retriever)
+        state = await answer_question(question, context)
+        assert state.answer
+        return state.answer
 
     async def _current_retriever(self, host: ModelHost) -> Retriever:
         """Documents may have changed since the last answer. A service shows that by itself."""
         settings = self.settings
+        if settings.retriever:
+            self._retriever = self._retriever or load_plugin(settings.retriever)(settings)
+            return self._retriever
         if self._retriever:
             if not named_index(settings).embedded:
                 return self._retriever

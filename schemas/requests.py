@@ -1,7 +1,10 @@
 """The typed messages between a step and a model, in one process or across Ray."""
 
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from ragenta.schemas.records import ModelIdentity  # noqa: F401
 
 Agent = Literal["predictor", "judge", "writer", "claim_judge"]
 ReplyT = TypeVar("ReplyT", covariant=True)
@@ -125,6 +128,53 @@ class Entail(Request[list[float]]):
 
     claim: str
     premises: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RerankMultilingual(Rerank):
+    """The same, by the cross-encoder for other languages than English."""
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    entailment: float
+    contradiction: float
+
+
+@dataclass(frozen=True, slots=True)
+class Infer(Request[list[Inference]]):
+    """For each premise, the classifier's probabilities."""
+
+    claim: str
+    premises: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    log_probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class Complete(Request[Completion]):
+    """The reasoner's short reply to a prompt."""
+
+    prompt: str
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreWords(Request[list[float]]):
+    """For each word, the log probability that the reasoner's reply starts with it."""
+
+    prompt: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Identify(Request["ModelIdentity"]):
+    """Loads the model of an agent or an encoder's role, and says which it is."""
+
+    role: str
 
 
 class Models(Protocol):

@@ -6,7 +6,15 @@ import re
 import zlib
 
 from ragenta.schemas.records import ModelIdentity
-from ragenta.schemas.requests import Generation, Span, Usage, YesNoScore
+from ragenta.schemas.requests import (
+    Completion,
+    Generation,
+    Inference,
+    ScoreWords,
+    Span,
+    Usage,
+    YesNoScore,
+)
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.text.sentences import sentence_spans, split_sentences
 
@@ -16,6 +24,8 @@ _MODELS = {
     "embedder": "tests.fakes:FakeEmbedder",
     "reranker": "tests.fakes:FakeReranker",
     "reader": "tests.fakes:FakeReader",
+    "reasoner": "tests.fakes:FakeReasoner",
+    "classifier": "tests.fakes:FakeClassifier",
     "verifier": "tests.fakes:FakeVerifier",
 }
 FAKE_FLAGS = {f"RAGENTA_{name.upper()}": value for name, value in _MODELS.items()}
@@ -40,7 +50,7 @@ def _after(label, prompt):
 
 class _Fake:
     def __init__(self, model, settings):
-        self.identity = ModelIdentity(name=model, revision="1", engine="fake")
+        self.identity = ModelIdentity(name=model, revision="1", engine="fake", parameters=1)
 
 
 class FakeEngine(_Fake):
@@ -110,3 +120,27 @@ class FakeReader(_Fake):
 class FakeVerifier(_Fake):
     def run(self, requests):
         return [[overlap(r.claim, premise) ** 8 for premise in r.premises] for r in requests]
+
+
+class FakeReasoner(_Fake):
+    def run(self, requests):
+        return list(map(self._reply, requests))
+
+    def _reply(self, request):
+        text, _, rest = request.prompt.rpartition("\n\nQuestion: ")
+        question, *options = (line.removeprefix("- ") for line in rest.splitlines())
+        if isinstance(request, ScoreWords):
+            return [10 * overlap(question, text) - 5, 0]
+        options = options[1:-1] or split_sentences(text)
+        asked = text if "OPTIONS" in rest else question
+        return Completion(max(options, key=lambda each: overlap(each, asked)), -0.1)
+
+
+class FakeClassifier(_Fake):
+    def run(self, requests):
+        return [[self._infer(r.claim, premise) for premise in r.premises] for r in requests]
+
+    def _infer(self, claim, premise):
+        shared = overlap(claim, premise) ** 4
+        is_denied = (" not " in claim) != (" not " in premise)
+        return Inference(0, shared) if is_denied else Inference(shared, 0)

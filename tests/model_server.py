@@ -103,11 +103,12 @@ def model_server(monkeypatch):
 
 
 def with_host(server, use, **overrides):
+    from ragenta.tasks.profiles import with_preload
     from ragenta.workers.host import ModelHost
 
     async def run():
         options = {"engine": "openai", "base_url": server.url, "method": "ragenta", "cache": "off"}
-        host = await ModelHost.start(Settings(**options | overrides))
+        host = await ModelHost.start(with_preload(Settings(**options | overrides)))
         try:
             return await use(host)
         finally:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from ragenta.schemas.errors import FatalError, QuestionError
 from ragenta.schemas.records import ModelIdentity
@@ -14,6 +14,7 @@ from ragenta.schemas.requests import (
     Embed,
     Generate,
     Generation,
+    Identify,
     ReplyT,
     Request,
     ScoreYesNo,
@@ -22,13 +23,13 @@ from ragenta.schemas.requests import (
 from ragenta.schemas.settings import Settings
 from ragenta.workers.batching import Batcher
 from ragenta.workers.cache import ResultCache, as_cache_hit
-from ragenta.workers.encoders import Encoders
+from ragenta.workers.encoders import ROLES, Encoders
 from ragenta.workers.engines import (
     Engine,
     EngineDeadError,
     active_agents,
     agent_models,
-    create_engine,
+    engine_class,
 )
 from ragenta.workers.engines.compute import compute
 
@@ -53,7 +54,7 @@ class ModelHost:
         self._cache = ResultCache(settings)
         self._engines: dict[str, Engine] = {}
         self._encoders = Encoders(settings)
-        self._encoder_identities: dict[type, ModelIdentity] = {}
+        self._encoder_identities: dict[str, ModelIdentity] = {}
         self._encoder_batches: Batcher[Request[Any], Any] = Batcher(
             partial(compute, self._run_encoders), _ENCODER_REQUESTS, max_running=1
         )
@@ -64,7 +65,7 @@ class ModelHost:
 
     @classmethod
     async def start(cls, settings: Settings) -> Self:
-        """Load what these settings need. Anything else loads on first use."""
+        """Load the models in `settings.preload`. Anything else loads on first use."""
         host = cls(settings)
         try:
             await host._cache.check()
@@ -78,10 +79,13 @@ class ModelHost:
         return host
 
     async def call(self, request: Request[ReplyT]) -> ReplyT:
+        if isinstance(request, Identify):
+            return cast(ReplyT, await self._identity(request.role))
         if isinstance(request, Embed) and request.kind == "passage":
             # The index keeps these.
             return await self._work(request)
-        key = self._cache.key(await self._identity(request), request)
+        role = request.agent if isinstance(request, Generate | ScoreYesNo) else ROLES[type(request)]
+        key = self._cache.key(await self._identity(role), request)
         joined = key in self._flights
         if not joined:
             self._flights[key] = _Flight(asyncio.create_task(self._reply(key, request)))
@@ -115,15 +119,14 @@ class ModelHost:
         while self._engines:
             await self._engines.popitem()[1].close()
 
-    async def _identity(self, request: Request[Any]) -> ModelIdentity:
-        if isinstance(request, Generate | ScoreYesNo):
-            return (await self._engine(self._agent_models[request.agent])).identity
-        kind = type(request)
-        if kind not in self._encoder_identities:
-            self._encoder_identities[kind] = await self._load_once(
-                kind, lambda: compute(self._encoders.identity_for, request)
+    async def _identity(self, role: Any) -> ModelIdentity:
+        if role in self._agent_models:
+            return (await self._engine(self._agent_models[role])).identity
+        if role not in self._encoder_identities:
+            self._encoder_identities[role] = await self._load_once(
+                ("encoder", role), lambda: compute(self._encoders.identity, role)
             )
-        return self._encoder_identities[kind]
+        return self._encoder_identities[role]
 
     async def _engine(self, model: str) -> Engine:
         if model not in self._engines:
@@ -131,7 +134,8 @@ class ModelHost:
         return self._engines[model]
 
     async def _start_engine(self, model: str) -> None:
-        engine = create_engine(model, self._settings)
+        # Not beside an encoder's load: transformers cannot be imported by two threads at once.
+        engine = (await compute(engine_class, model, self._settings))(model, self._settings)
         await engine.start()
         if server := self._settings.server_for(model):
             engine.identity = await self._cache.recognise(engine.identity, server.base_url)

@@ -85,10 +85,10 @@ def answer_jobs(jobs: Sequence[FileJob], settings: Settings) -> None:
     # Not at the top, so that a schedule's idle tick stays light.
     from ragenta.flows.run import run_questions
     from ragenta.flows.session import Session
-    from ragenta.tasks.retrieval import check_source
+    from ragenta.tasks.methods import check_method
 
     settings = settings.asking(*(job.file.source or job.file.location for job in jobs))
-    check_source(settings)
+    check_method(settings)
     end = settings.deadline and time.monotonic() + parse_duration(settings.deadline)
     with Session(settings) as session:
         for position, job in enumerate(waiting):

@@ -11,7 +11,7 @@ from ragenta.schemas.errors import FatalError, InputError, TransientError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
-from ragenta.tasks.retrieval import check_source
+from ragenta.tasks.methods import check_method
 from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import QuestionFile, check_questions
 from ragenta.workers.search.opening import full_path, named_index, open_backends, state_of
@@ -92,8 +92,8 @@ def begin_attempt(
     """Makes every check that needs no model, and holds the run's lock."""
     started = time.monotonic() if started is None else started
     source = check_questions(questions, settings.limit, settings)
-    check_source(settings)
-    if settings.retrieve and not searches(settings) and not source.with_passages:
+    check_method(settings)
+    if settings.retrieve and not (searches(settings) or settings.retriever or source.with_passages):
         raise InputError(
             f"There are no passages to answer from: {redact(questions)} holds none. "
             "Give --corpus or --index, or use --method closed-book."

@@ -29,7 +29,8 @@ from ragenta.flows.session import Session
 from ragenta.schemas.errors import RagentaError
 from ragenta.schemas.records import Answer, Manifest, ModelIdentity, StageCost
 from ragenta.tasks.indexing import prepare_index
-from ragenta.tasks.pipeline import Stage
+from ragenta.tasks.pipeline import Stage, schedule
+from ragenta.tasks.profiles import prepare_models
 from ragenta.tasks.state import QuestionState
 from ragenta.workers.cluster.loop import together
 from ragenta.workers.cluster.pool import ReplicaPool
@@ -48,8 +49,10 @@ class Job:
     def __init__(self, attempt: Attempt, spool: Spool, session: Session, meter: Meter) -> None:
         self._attempt, self._spool, self._session, self._meter = attempt, spool, session, meter
         self._settings, self._store = attempt.settings, attempt.store
-        self._patience = RetryPolicy.for_outages(self._settings)
+        self._outages = RetryPolicy.for_outages(self._settings)
         self._index: str | None = None
+        # The settings, once their profile is chosen.
+        self._method = self._settings
         self._tally = Tally()
         self._saved: dict[int, ShardSummary] = {}
         self._began = 0.0
@@ -88,7 +91,7 @@ class Job:
 
         async def index() -> None:
             work = partial(prepare_index, self._settings, pool)
-            self._index = await self._patience.retry(work)
+            self._index = await self._outages.retry(work)
 
         with suppress(TimeoutError):
             async with asyncio.timeout_at(self._attempt.cutoff):
@@ -96,11 +99,12 @@ class Job:
                 if searches(self._settings):
                     self._meter.activity = INDEXING
                     await as_task("index", index)
-                return await pool.identities()
+                self._method, models = await prepare_models(self._settings, pool)
+                return await pool.identities() | models
         return {}
 
     async def _answer_shards(self, pool: ReplicaPool) -> None:
-        settings, plan = self._settings, self._attempt.plan
+        settings, plan = self._method, self._attempt.plan
         search = RaySearch(settings, self._index, pool) if searches(settings) else None
         has_gpus = "GPU" in ray.cluster_resources()
         places = pool.size * questions_at_once(settings, plan.models, has_gpus)
@@ -110,7 +114,9 @@ class Job:
             search,
             self._meter,
             places=places,
-            passages=settings.top_k if search else min(settings.top_k, self._spool.most_passages),
+            passages=settings.top_k
+            if search or settings.retriever
+            else min(settings.top_k, self._spool.most_passages),
             cutoff=self._attempt.cutoff,
         )
         left = self._attempt.before.shards_left(settings)
@@ -135,25 +141,31 @@ class Job:
         earlier: list[Record | None] = [None] * len(questions)
         if number in self._saved:
             earlier = [*(await self._storage(self._store.read_shard, number)).records()]
-        cases = {
+        by_place = {
             place: QuestionState(question)
             for place, (question, found) in enumerate(zip(questions, earlier, strict=True))
             if found is None or self._is_to_redo(found[0])
         }
+        states = list(by_place.values())
         costs: dict[str, StageCost] = {}
 
         async def advance(stage: Stage) -> None:
-            costs[stage.name] = await runner.run(stage, list(cases.values()), number)
+            spent = await runner.run(stage, states, number)
+            before = costs.get(stage.name, StageCost())
+            costs[stage.name] = StageCost(
+                seconds=before.seconds + spent.seconds, usage=before.usage + spent.usage
+            )
 
         async def save() -> None:
-            records = [_better(cases.get(place), found) for place, found in enumerate(earlier)]
+            records = [_better(by_place.get(place), found) for place, found in enumerate(earlier)]
             await self._save(number, records, costs)
 
         async def step(name: str, work: Work) -> None:
             # Past the cutoff there is no time to tell Prefect.
             await (work() if runner.is_late else as_task(name, work, number))
 
-        for stage in runner.stages:
+        # Retrieve, predict and judge, threshold, write, analyze claims; again for follow-ups.
+        for stage in schedule(runner.stages, states):
             await step(stage.name, partial(advance, stage))
         await step("save", save)
 
@@ -173,7 +185,7 @@ class Job:
         self._saved[number] = summary
 
     async def _finish(self, engine_busy: float) -> None:
-        plan = self._attempt.plan
+        plan, profile = self._attempt.plan, self._method.profile
         await self._storage(self._store.merge, range(plan.shards))
         tally = self._tally = sum((summary.tally for summary in self._saved.values()), Tally())
         seconds, startup = self._seconds()
@@ -183,6 +195,7 @@ class Job:
             input_hash=plan.input_hash,
             settings=redact_values(self._settings.model_dump(mode="json")),
             models=plan.models,
+            profile=profile if self._settings.method == "verified" and profile != "auto" else None,
             index=plan.index,
             counts={"questions": plan.questions}
             | tally.model_dump(include={"answered", "abstained", "failed"}),
@@ -206,11 +219,11 @@ class Job:
         )
 
     async def _storage(self, action: Callable[..., ResultT], *arguments: Any) -> ResultT:
-        return await self._patience.retry(lambda: asyncio.to_thread(action, *arguments))
+        return await self._outages.retry(lambda: asyncio.to_thread(action, *arguments))
 
 
-def _better(case: QuestionState | None, earlier: Record | None) -> Record:
+def _better(state: QuestionState | None, earlier: Record | None) -> Record:
     """A second try that fails does not replace an answer."""
-    tries = [(case.answer, case.judgments) if case and case.answer else None, earlier]
+    tries = [(state.answer, state.judgments) if state and state.answer else None, earlier]
     found = [each for each in tries if each]
     return next((each for each in found if each[0].status != "failed"), found[0])

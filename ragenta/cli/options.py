@@ -14,12 +14,16 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "index": (str, "An index built by `ragenta index`, or a name from the settings file."),
     "embedder": (str, "The dense side's model."),
     "method": (str, "verified (default), ragenta, main-rag, rag, closed-book or retrieve."),
+    "profile": (str, "Who plans, reads and verifies: small, large or auto (default)."),
+    "instructions": (str, "Tone, audience, language or format, for the writer."),
+    "answer_as": (str, "auto (default), text, yes_no, number, date or list."),
     "n": (float, "Keep judge scores of at least mean - n standard deviations."),
     "alpha": (float, "Weight of the dense side, 0 to 1. Default: 0.65."),
     "top_k": (int, "Passages retrieved for a question. Default: 20."),
     "order": (str, "Kept passages in the prompt: descending, ascending or random."),
     "max_words": (int, "The longest answer."),
     "abstain": (bool, "Abstain where the passages hold no answer (default), or always try."),
+    "abstain_below": (float, "The least confidence, 0 to 1, that an answer needs."),
     "verifier": (str, "The entailment model that checks sentences."),
     "min_support": (float, "The support, 0 to 1, that a sentence needs. Default: 0.5."),
     "engine": (str, "auto (default), vllm, transformers or openai."),
@@ -44,7 +48,10 @@ _SPELLINGS = {
 
 MODEL = ("config", "engine", "model", "base_url", "cache")
 SEARCH = ("corpus", "index", "embedder", "alpha", "top_k")
-METHOD = ("method", "n", "order", "max_words", "abstain")
+METHOD = (
+    *("method", "profile", "instructions", "answer_as"),
+    *("n", "order", "max_words", "abstain", "abstain_below"),
+)
 LAYOUT = ("sheet", "question_column", "id_column")
 ALL = tuple(_FLAGS)
 

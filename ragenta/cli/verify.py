@@ -20,6 +20,7 @@ def command(
     import json
 
     from ragenta.schemas.settings.loading import load_settings
+    from ragenta.tasks.state import Context
     from ragenta.tasks.verification.claims_file import verify_claims
     from ragenta.workers.host import ModelHost
     from ragenta.workers.io.inputs import read_claims
@@ -31,7 +32,7 @@ def command(
 
     async def print_results() -> None:
         host = ModelHost(settings)  # Not started, so that only the verifier loads.
-        async for result in verify_claims(read_claims(claims), settings.min_support, host):
+        async for result in verify_claims(read_claims(claims), Context(settings, host)):
             print(json.dumps(result, ensure_ascii=False), flush=True)
 
     asyncio.run(print_results())

@@ -85,10 +85,8 @@ async def _grade_all(
     settings: Settings,
     progress: Progress,
 ) -> None:
-    # Asking for no step makes the host load only what the graders call.
-    idle = dict.fromkeys(("retrieve", "rerank", "judge", "write", "verify"), False)
     models = {"verifier": graders.entailment, "model": graders.judge}
-    host = await ModelHost.start(settings.model_copy(update=idle | models | {"agent_models": {}}))
+    host = await ModelHost.start(settings.model_copy(update=models | {"agent_models": {}}))
     try:
         jobs: list[tuple[str, Grader, str]] = []
         if graders.entailment:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ragenta.schemas.requests import Message, Models, ScoreYesNo
+from ragenta.tasks.calibration import Calibration
 
 
 @dataclass(frozen=True)
@@ -61,22 +62,20 @@ class Judge:
         """A small model may rank cases well and still say No to them all."""
         judge = cls(models)
         for query in QUERIES:
-            lowest_yes = min(await judge._scores(query, query.yes))
-            highest_no = max(await judge._scores(query, query.no))
-            if lowest_yes <= highest_no:
+            plain = await Calibration.measure(
+                *([judge._score(query, *case) for case in cases] for cases in (query.yes, query.no))
+            )
+            if plain.yes <= plain.no:
                 judge.confused.append(query)
-            elif not highest_no <= 0 < lowest_yes:
-                judge.thresholds[query] = (lowest_yes + highest_no) / 2
+            elif not plain.no <= 0 < plain.yes:
+                judge.thresholds[query] = (plain.yes + plain.no) / 2
         return judge
 
     async def ask(self, query: Query, context: str, statements: Sequence[str]) -> list[bool]:
-        scores = await self._scores(query, [(context, each) for each in statements])
+        scores = await asyncio.gather(*(self._score(query, context, each) for each in statements))
         return [score > self.thresholds.get(query, 0) for score in scores]
 
-    async def _scores(self, query: Query, cases: Sequence[tuple[str, str]]) -> list[float]:
-        async def score(context: str, statement: str) -> float:
-            prompt = f"{context}\n\nStatement: {statement}\n\n{query.text} Reply Yes or No."
-            request = ScoreYesNo("judge", (Message("user", prompt),), prefix_key=context)
-            return (await self.models.call(request)).value
-
-        return await asyncio.gather(*(score(*case) for case in cases))
+    async def _score(self, query: Query, context: str, statement: str) -> float:
+        prompt = f"{context}\n\nStatement: {statement}\n\n{query.text} Reply Yes or No."
+        request = ScoreYesNo("judge", (Message("user", prompt),), prefix_key=context)
+        return (await self.models.call(request)).value

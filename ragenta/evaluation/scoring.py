@@ -14,7 +14,7 @@ from ragenta.evaluation.results import VERDICTS, Evaluation, Scored, summarize
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Judgment, Manifest
 from ragenta.schemas.submissions import spelled_as
-from ragenta.tasks.agents.choices import parse_choice
+from ragenta.tasks.answer_types.choice import parse_choice
 from ragenta.tasks.text.citations import strip_marks
 
 if TYPE_CHECKING:

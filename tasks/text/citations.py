@@ -2,43 +2,85 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ragenta.schemas.records import Claim
 from ragenta.tasks.text.sentences import sentence_spans
+from ragenta.tasks.text.units import FENCED
 
-_ITEM = r"(?:(?:passages?|sources?|doc(?:ument)?s?) ?)?\d+(?: ?[-–] ?\d+)?"
+_SOURCE = r"(?:passages?|sources?|doc(?:ument)?s?) ?"
+_ITEM = rf"(?:{_SOURCE}|\^)?\d+(?: ?[-–] ?\d+)?"
+_ITEMS = rf"{_ITEM}(?: ?(?:,|;|and|, and) ?{_ITEM})*"
 # A year, or an interval from zero, in brackets is text.
-_MARK = rf"\[(?![12]\d\d\d\]|0, ?\d) ?{_ITEM}(?: ?(?:,|;|and|, and) ?{_ITEM})* ?\]"
-_MARKS = re.compile(rf" ?(?:\({_MARK}\)|{_MARK}(?:,? ?{_MARK})*)", re.IGNORECASE)
-_LIST_OR_HEADING = re.compile(r"^(?:[-*•]|#{1,6}|\d{1,2}[.)]) (?=\S)")
-_BOLD = re.compile(r"\*\*(\S(?:[^*]*\S)?)\*\*")
+_MARK = (
+    rf"(?:\[\[{_ITEMS}\]\]|\[(?![12]\d\d\d\]|0, ?\d) ?{_ITEMS} ?\]|【{_ITEMS}(?:†[^】]*)?】"
+    rf"|\((?={_SOURCE}){_ITEMS}\))"
+)
+_CODE = r"(?P<code>```(?s:.*?)```|`[^`\n]+`)"
+_MARKS = re.compile(rf"{_CODE}| ?(?:\({_MARK}\)|{_MARK}(?:,? ?{_MARK})*)", re.IGNORECASE)
+# An index into a variable, or an interval. A footnote follows a name or a stop.
+_BRACKETED_TEXT = re.compile(
+    rf"{_CODE}|(?<![\w.])[a-z_][\w.]*(?<!\.)(?:\[\d+\])+|(?<![^\s(])\[[1-9]\d*, ?\d+\]"
+)
+_HEADING = re.compile(r"#{1,6} \S|\*\*[^*]+\*\*:?$")
+_BULLET = re.compile(r"^[-*•] (?=\S)")
+_NUMBERED = re.compile(r"^ *\d{1,2}[.)] (?=\S)", re.MULTILINE)
+_BOLD = re.compile(rf"{_CODE}|(?<![\w)])\*\*(\S(?:[^*]*\S)?)\*\*(?!\w)")
 _OTHER_SOURCE = "Another source says: "
 _STOPS = ".!?…。！？।؟"
 _CLOSERS = "\"'”’“»«」』)"
 
 
 def strip_marks(text: str) -> str:
-    while (stripped := _MARKS.sub("", text)) != text:
+    while (stripped := _MARKS.sub(lambda marks: marks["code"] or "", text)) != text:
         text = stripped
     return text.strip()
 
 
 def disarm_marks(text: str) -> str:
-    """A passage's own footnote numbers must not be copied as if they were our citations."""
-    return _MARKS.sub(lambda marks: marks[0].replace("[", "(").replace("]", ")"), text)
+    """A source's text with nothing that reads as our citation: `argv[1]` and footnote (2)."""
+    return _MARKS.sub(
+        lambda marks: marks["code"] or marks[0].translate(str.maketrans("[]【】", "()()")),
+        _as_code(text, lambda _: True),
+    )
+
+
+def disarm_copied(reply: str, sources: str, passage_count: int = 1) -> str:
+    """A model's reply, with brackets that it copied or that cannot be citations marked as code."""
+
+    def is_text(brackets: str) -> bool:
+        numbers = [int(each) for each in re.findall(r"(?<=[\[,]) ?(\d{1,6})", brackets)]
+        is_interval = brackets[0] == "[" and max(numbers, default=0) > 2 * passage_count + 5
+        return is_interval or "[0]" in brackets or brackets in sources
+
+    return _as_code(reply, is_text)
 
 
 def ends_sentence(text: str) -> bool:
     return strip_marks(text).rstrip(_CLOSERS).endswith(tuple(_STOPS))
 
 
+def is_code(text: str) -> bool:
+    return text.lstrip().startswith("```")
+
+
 def parse_claims(text: str, passage_count: int) -> list[Claim]:
-    """One claim a sentence. A number that names no passage is dropped, and no text is."""
+    """One claim a sentence or a block of code. A number that names no passage is dropped."""
     claims: list[Claim] = []
     after_blank_line = False
-    for raw_line in text.splitlines():
-        line = _BOLD.sub(r"\1", _LIST_OR_HEADING.sub("", " ".join(raw_line.split())))
+    # "1. FC Köln" opens no list.
+    is_numbered = len(_NUMBERED.findall(text)) > 1
+    for raw_line in re.findall(
+        rf"(?m){FENCED.pattern}|^.*$", re.sub(r"(?m)^( *```) *(?=\[)", "\\1\n", text)
+    ):
+        line = " ".join(raw_line.split())
+        if is_code(line):
+            claims.append(Claim(text=raw_line.strip("\n"), starts_paragraph=bool(claims)))
+            continue
+        if _HEADING.match(line) and line != text.strip():
+            continue
+        line = _BULLET.sub("", _NUMBERED.sub("", line) if is_numbered else line).lstrip("# ")
+        line = _BOLD.sub(lambda bold: bold["code"] or bold[2], line)
         plain, marks = _lift_marks(line, passage_count)
         spans = _whole_sentences(plain)
         found = [Claim(text=disarm_marks(plain[start:end])) for start, end in spans]
@@ -68,14 +110,17 @@ def with_lead_ins(claims: Iterable[Claim]) -> list[Claim]:
 def render_claims(claims: Iterable[Claim]) -> str:
     text = ""
     for claim in with_lead_ins(claims):
+        marks = "".join(f"[{number}]" for number in claim.citations)
+        if is_code(claim.text):
+            text += f"\n\n{claim.text}\n{marks}"
+            continue
         if claim.starts_paragraph:
             text += "\n\n"
         else:
             # Items of a list have no full stop to part them.
             text += " " if ends_sentence(text[-80:]) else "\n"
         body = claim.text.rstrip(_STOPS)
-        marks = "".join(f"[{number}]" for number in claim.citations)
-        text += f"{body} {marks}{claim.text[len(body) :]}" if marks else claim.text
+        text += f"{body.rstrip()} {marks}{claim.text[len(body) :]}" if marks else claim.text
     return text.strip()
 
 
@@ -89,10 +134,18 @@ def within_words(claims: list[Claim], max_words: int) -> list[Claim]:
     return claims
 
 
+def _as_code(text: str, is_text: Callable[[str], bool]) -> str:
+    return _BRACKETED_TEXT.sub(
+        lambda found: f"`{found[0]}`" if not found["code"] and is_text(found[0]) else found[0], text
+    )
+
+
 def _whole_sentences(line: str) -> list[tuple[int, int]]:
     """The mark in a title, as in "Help! was released in 1965", ends no sentence."""
     spans: list[tuple[int, int]] = []
-    for start, end in sentence_spans(line):
+    # Neither does a dot in code, nor the one of an opening number.
+    masked = re.sub(rf"{_CODE}|^\d+\.", lambda found: "X" * len(found[0]), line)
+    for start, end in sentence_spans(masked):
         before = line[slice(*spans[-1])].rstrip(_CLOSERS) if spans else ""
         goes_on = before.endswith(("?", "!")) and line[start].islower()
         spans.append((spans.pop()[0] if goes_on else start, end))
@@ -103,6 +156,8 @@ def _lift_marks(line: str, passage_count: int) -> tuple[str, list[tuple[int, lis
     """The line without its marks, and where in it each group of marks stood."""
     plain, marks, position = "", [], 0
     for match in _MARKS.finditer(line):
+        if match["code"]:
+            continue
         plain += line[position : match.start()]
         marks.append((len(plain), _numbers(match[0], passage_count)))
         position = match.end()

@@ -1,48 +1,70 @@
-"""Entailment models overlook a changed year or amount, so numbers are compared by value."""
+"""Numbers in text, with their sign, scale and unit."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-)
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-NUMBER_WORDS = (
-    {word: value for value, word in enumerate(_SMALL.split())}
-    | {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
-    | {word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)}
-    | _SCALES
-)
+from ragenta.tasks.text.english import NUMBER_WORDS, SCALES
+
+CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
+_SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
+_SIGNS = re.escape("".join(CURRENCIES))
 _NUMBER = re.compile(
-    r"(?P<digits>\d{1,3}(?:[,\s]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
-    rf"(?:\s(?P<scale>{'|'.join(_SCALES)}))?"
+    # A dash after a word or a number joins them.
+    rf"(?P<minus>(?<![\w)%])[-−])?(?P<before>\()?(?:(?P<currency>[{_SIGNS}]) *)?(?P<after>[(−-])?"
+    r"(?P<digits>\d{1,3}(?:[,\s]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
+    r"(?P<inner> ?%)?(?P<closed> ?\))?"
+    rf"(?:\s(?P<scale>{'|'.join(SCALES)})|(?(currency) ?|(?!))(?P<short>mn|bn|[kmb])\b)?"
+    r"(?P<percent> ?%| per ?cent\b)?",
+    re.IGNORECASE,
 )
 
 
-def has_foreign_number(claim: str, text: str) -> bool:
-    """The claim has a number in digits that the text does not have in any spelling."""
-    known = set(_spelled(text)).union(*_readings(text))
-    known.update(Decimal(a + b) for a, b in re.findall(r"\b(\d\d)\d\d[-–/](\d\d)\b", text))
-    return any(known.isdisjoint(readings) for readings in _readings(claim))
+@dataclass(frozen=True)
+class Quantity:
+    """`amount` is as written, so "$5.9 billion" has the amount 5.9 and the scale 10**9."""
+
+    amount: Decimal
+    scale: int = 1
+    unit: str | None = None
+
+    @property
+    def value(self) -> Decimal:
+        return self.amount * self.scale
+
+    def as_number(self) -> int | float:
+        return int(self.value) if self.value == int(self.value) else float(self.value)
+
+    def __str__(self) -> str:
+        sign = next((sign for sign, unit in CURRENCIES.items() if unit == self.unit), "")
+        scale = "".join(f" {word}" for word, scale in SCALES.items() if scale == self.scale)
+        unit = "" if sign or not self.unit else "%" if self.unit == "%" else f" {self.unit}"
+        return f"{'-' * (self.amount < 0)}{sign}{abs(self.amount):,f}{scale}{unit}"
 
 
-def _readings(text: str) -> Iterator[set[Decimal]]:
-    """For each number in digits, the values that it may stand for."""
-    for number in _NUMBER.finditer(text.lower()):
-        digits = number["digits"].replace(",", "")
-        whole = Decimal("".join(digits.split()))
-        # A space may group thousands, or part two numbers.
-        yield {whole, whole * _SCALES.get(number["scale"], 1), *map(Decimal, digits.split())}
+def quantities(text: str, accounting: bool = False) -> Iterator[tuple[Quantity, re.Match[str]]]:
+    """Each number in digits, and where it stands. In `accounting`, (500) is negative."""
+    for found in _NUMBER.finditer(text):
+        amount = Decimal(re.sub(r"[,\s]", "", found["digits"]))
+        in_brackets = found["closed"] and "(" in (found["before"], found["after"])
+        is_signed = found["minus"] or (found["currency"] and found["after"] in ("-", "−"))
+        if is_signed or (in_brackets and (accounting or found["after"])):
+            amount = -amount
+        scale = (SCALES | _SHORT_SCALES).get((found["scale"] or found["short"] or "").lower(), 1)
+        unit = "%" if found["percent"] or found["inner"] else CURRENCIES.get(found["currency"])
+        yield Quantity(amount, scale, unit), found
 
 
-def _spelled(text: str) -> Iterator[Decimal]:
-    before = 0
-    for word in re.findall(r"\w+", text.lower()):
-        value = NUMBER_WORDS.get(word, 0)
-        before = (before or 1) * value if word in _SCALES else before + value if value else 0
-        if word in NUMBER_WORDS:
-            yield from (Decimal(value), Decimal(before))
+def spelled_numbers(text: str) -> Iterator[tuple[Decimal, re.Match[str]]]:
+    """At each number word, the value of the run of such words that it ends."""
+    total = group = 0
+    for word in re.finditer(r"\w+", text.lower()):
+        if (value := NUMBER_WORDS.get(word[0])) is None:
+            total, group = (total, group) if word[0] == "and" and group >= 100 else (0, 0)
+            continue
+        if value >= 1000:
+            total, group = total + (group or 1) * value, 0
+        else:
+            group = (group or 1) * value if word[0] in SCALES else group + value
+        yield Decimal(total + group), word

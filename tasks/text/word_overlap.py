@@ -1,27 +1,31 @@
 """What shared words say about a claim and a text. Cheap, and only ever used beside a model."""
 
+import functools
 import re
 import unicodedata
 
-from ragenta.tasks.text.numbers import NUMBER_WORDS
-from ragenta.tasks.text.sentences import sentence_spans
+from ragenta.tasks.text.english import FUNCTION_WORDS, NUMBER_WORDS
+from ragenta.tasks.text.units import units
 
-_FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and are as at be been by did do does for from had has have he her his how in is it "
-        "its of on or s she that the their they this to was were what when where which who with",
-    )
-)
 _STEM_LETTERS = 5
-_EVIDENCE_SENTENCES = 3
+_EVIDENCE_UNITS = 3
+# Chinese and Japanese have no spaces, so there a character stands for a word.
+_WORD = re.compile(
+    r"\d+(?:[.,]\d+)*|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\d\u3040-\u30ff\u4e00-\u9fff]+"
+)
 
 
-def stems(text: str) -> set[str]:
-    """The beginnings of the words that carry meaning."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    words = set(re.findall(r"\w+", plain.casefold())) - _FUNCTION_WORDS
-    return {str(NUMBER_WORDS.get(word, word[:_STEM_LETTERS])) for word in words}
+@functools.lru_cache(maxsize=4096)
+def stems(text: str) -> frozenset[str]:
+    """The beginnings of the words that carry meaning. Numbers stay whole."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return frozenset(map(_stem, set(_WORD.findall(plain.casefold())) - FUNCTION_WORDS))
+
+
+def _stem(word: str) -> str:
+    if word in NUMBER_WORDS or word[0].isdigit():
+        return str(NUMBER_WORDS.get(word, word.replace(",", "")))
+    return re.sub(r"(?<=\w\w[^s])s$|(?<=x)es$", "", word)[:_STEM_LETTERS]
 
 
 def share_found(wanted: str, text: str) -> float:
@@ -30,22 +34,22 @@ def share_found(wanted: str, text: str) -> float:
 
 
 def best_evidence(claim: str, text: str, title: str = "") -> str:
-    """The fewest adjacent sentences of the text that hold most of the claim's words."""
+    """The fewest adjacent sentences or rows that hold most of the claim's words, or else all."""
     # The title's words hold for the whole text, so they say nothing about where to look.
     wanted = stems(claim) - stems(title) or stems(claim)
-    spans = sentence_spans(text)
-    found = [wanted & stems(text[start:end]) for start, end in spans]
+    pieces = units(text)
+    found = [wanted & stems(piece.text) for piece in pieces]
+    if not any(found):
+        return text.strip()
     runs = [
         (first, last)
-        for first in range(len(spans))
-        for last in range(first, min(first + _EVIDENCE_SENTENCES, len(spans)))
+        for first in range(len(pieces))
+        for last in range(first, min(first + _EVIDENCE_UNITS, len(pieces)))
     ]
 
     def worth(run: tuple[int, int]) -> float:
         first, last = run
-        return len(set().union(*found[first : last + 1])) - 1.5 * (last - first)
+        return len(frozenset().union(*found[first : last + 1])) - 1.5 * (last - first)
 
-    if not runs:
-        return ""
     first, last = max(runs, key=worth)
-    return text[spans[first][0] : spans[last][1]]
+    return text[pieces[first].start : pieces[last].end]

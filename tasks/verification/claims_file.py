@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 from typing import Any
 
-from ragenta.schemas.requests import Models
+from ragenta.tasks.state import Context
 from ragenta.tasks.text.citations import strip_marks
 from ragenta.tasks.text.sentences import split_sentences
-from ragenta.tasks.verification.support import find_support
+from ragenta.tasks.verification.support import Checker, find_support
 from ragenta.workers.io.inputs import ClaimToVerify
 
 _AT_ONCE = 32
@@ -17,7 +17,7 @@ _LONG_CLAIM_WORDS = 120
 
 
 async def verify_claims(
-    claims: Iterator[ClaimToVerify], min_support: float, models: Models
+    claims: Iterator[ClaimToVerify], context: Context
 ) -> AsyncIterator[dict[str, Any]]:
     """A result for each claim, in order, with the row's other fields."""
 
@@ -25,11 +25,9 @@ async def verify_claims(
         every = range(1, len(claim.passages) + 1)
         text = strip_marks(claim.text)
         pieces = split_sentences(text) if len(text.split()) > _LONG_CLAIM_WORDS else [text]
-        supports = [
-            await find_support(p, claim.passages, every, min_support, models) for p in pieces
-        ]
+        supports = [await find_support(p, claim.passages, every, Checker(context)) for p in pieces]
         weakest = min(supports, key=lambda support: support.score)
-        verdict = weakest.score >= min_support
+        verdict = weakest.score >= context.settings.min_support
         cited = dict.fromkeys(number for support in supports for number in support.citations)
         return {
             "claim": claim.text,

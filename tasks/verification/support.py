@@ -1,13 +1,21 @@
 """How well passages support one claim, and which of them it should cite."""
 
-from collections.abc import Sequence
+import asyncio
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from ragenta.schemas.questions import Passage
-from ragenta.schemas.requests import Entail, Models
-from ragenta.tasks.agents.prompting import show_passage
-from ragenta.tasks.text.numbers import has_foreign_number
+from ragenta.schemas.requests import Entail, ScoreYesNo
+from ragenta.tasks.calibration import probability
+from ragenta.tasks.prompts import chat
+from ragenta.tasks.prompts.passages import heading, plain_passage, show_passage
+from ragenta.tasks.state import Context
+from ragenta.tasks.text.citations import is_code
+from ragenta.tasks.text.numbers import quantities
 from ragenta.tasks.text.word_overlap import best_evidence, share_found, stems
+from ragenta.tasks.verification.figures import has_unsupported_number
 
 # Of the passages that a claim does not cite, only the closest in wording are tried.
 _OTHERS_TRIED = 3
@@ -26,33 +34,81 @@ class Support:
     evidence: str | None
 
 
+@dataclass(frozen=True)
+class Checker:
+    """The verifier, or under the large profile the language model, and the rules on numbers."""
+
+    context: Context
+    # Results of arithmetic that the claim may state.
+    derived: Collection[Decimal] = ()
+    question: str = ""
+
+    async def rate(self, claim: str, groups: list[list[Passage]]) -> list[float]:
+        """For each group of passages, the probability that they together support the claim."""
+        if is_code(claim):
+            return [float(any(_find_code(claim, each.text) for each in group)) for group in groups]
+        allowed = list(self.derived)
+        if self.context.is_large:
+            ratings = await asyncio.gather(*(self._ask(claim, group) for group in groups))
+            # "It is 12, and not 14": the model is trusted with the question's own numbers.
+            allowed += [figure.value for figure, _ in quantities(self.question)]
+        else:
+            premises = tuple("\n".join(map(plain_passage, group)) for group in groups)
+            ratings = [
+                rating * (_DOUBT if _is_unrelated(claim, premise) else 1)
+                for premise, rating in zip(
+                    premises, await self.context.models.call(Entail(claim, premises)), strict=True
+                )
+            ]
+        texts = ["\n\n".join(f"{heading(p)}\n\n{p.text}" for p in group) for group in groups]
+        return [
+            _DOUBT * rating if has_unsupported_number(claim, text, allowed) else rating
+            for text, rating in zip(texts, ratings, strict=True)
+        ]
+
+    async def _ask(self, claim: str, group: list[Passage]) -> float:
+        passage = "\n\nPassage: ".join(map(show_passage, group))
+        messages = chat("verifier", self.context.settings, passage=passage, claim=claim)
+        return probability((await self.context.models.call(ScoreYesNo("judge", messages))).value)
+
+
 async def find_support(
-    claim: str, passages: Sequence[Passage], cited: Sequence[int], enough: float, models: Models
+    claim: str, passages: Sequence[Passage], cited: Sequence[int], checker: Checker
 ) -> Support:
-    """Tries the cited passages, then others, then two together, until one try is `enough`."""
-    texts = {number: show_passage(passage) for number, passage in enumerate(passages, 1)}
+    """Tries the cited passages, then others, then several together, until one try is enough."""
+    texts = {number: plain_passage(passage) for number, passage in enumerate(passages, 1)}
     closest = sorted(texts, key=lambda number: -share_found(claim, texts[number]))
     others = [number for number in closest if number not in cited][:_OTHERS_TRIED]
     tries = [[[number] for number in cited], *([[number]] for number in others)]
     tries.append(_best_pair(claim, closest, texts))
+    if checker.context.is_large and len(cited) > 1:
+        tries.insert(1, [list(cited)])
 
-    is_long = len(stems(claim)) > _PARAPHRASED_WORDS
     score, citations = 0.0, closest[:1]
     for groups in filter(None, tries):
-        premises = tuple("\n".join(texts[number] for number in group) for group in groups)
-        probabilities = await models.call(Entail(claim, premises))
-        for group, premise, probability in zip(groups, premises, probabilities, strict=True):
-            is_unrelated = is_long and share_found(claim, premise) < _FEWEST_SHARED_WORDS
-            if is_unrelated or has_foreign_number(claim, premise):
-                probability *= _DOUBT
-            if probability > score:
-                score, citations = probability, group
-        if score >= enough:
+        ratings = await checker.rate(claim, [[passages[k - 1] for k in group] for group in groups])
+        for group, rating in zip(groups, ratings, strict=True):
+            if rating > score:
+                score, citations = rating, group
+        if score >= checker.context.settings.min_support:
             break
     if not citations:
         return Support(score, [], None)
     source = passages[citations[0] - 1]
-    return Support(score, citations, best_evidence(claim, source.text, source.title))
+    evidence = is_code(claim) and _find_code(claim, source.text)
+    return Support(score, citations, evidence or best_evidence(claim, source.text, source.title))
+
+
+def _is_unrelated(claim: str, premise: str) -> bool:
+    is_long = len(stems(claim)) > _PARAPHRASED_WORDS
+    return is_long and share_found(claim, premise) < _FEWEST_SHARED_WORDS
+
+
+def _find_code(block: str, text: str) -> str | None:
+    """The span of the text that the block's code is, but for white space."""
+    words = "\n".join(line for line in block.splitlines() if not is_code(line)).split()
+    found = words and re.search(r"(?<!\w)" + r"\s+".join(map(re.escape, words)) + r"(?!\w)", text)
+    return found[0] if found else None
 
 
 def _best_pair(claim: str, closest: list[int], texts: dict[int, str]) -> list[list[int]]:

@@ -13,6 +13,7 @@ from ragenta.flows.runtime.stages import TOO_LATE, StageRunner
 from ragenta.schemas.requests import Generate
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
+from ragenta.tasks.pipeline import schedule
 from ragenta.tasks.state import Effort, QuestionState
 from ragenta.workers.io.inputs import read_questions
 from tests.fakes import FakeEngine
@@ -71,8 +72,9 @@ def simulate(questions, cutoff, batch=8, places=64, writing=2):
 
         async def work(starts):
             for start in starts:
-                for stage in runner.stages:
-                    await runner.run(stage, cases[start : start + SHARD], start)
+                shard = cases[start : start + SHARD]
+                for stage in schedule(runner.stages, shard):
+                    await runner.run(stage, shard, start)
 
         starts = iter(range(0, len(cases), SHARD))
         await asyncio.gather(*(work(starts) for _ in range(places // SHARD + 3)))

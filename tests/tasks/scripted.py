@@ -4,7 +4,7 @@ import asyncio
 
 from ragenta.schemas.questions import Hit, Passage, Question
 from ragenta.schemas.requests import Generate, Generation, ScoreYesNo
-from ragenta.tasks.pipeline import run_stage, stages
+from ragenta.tasks.pipeline import run_stage, schedule, stages
 from ragenta.tasks.state import Context, Effort, QuestionState
 from ragenta.workers.encoders import Encoders
 from tests.fakes import FakeEngine, fake_settings, overlap
@@ -12,6 +12,14 @@ from tests.fakes import FakeEngine, fake_settings, overlap
 GIVRON = Passage("g#0", "g", "Givron is located in northern France. It has 90 houses.", "Givron")
 MONA = Passage("m#0", "m", "Leonardo painted the Mona Lisa in 1503.")
 CATS = Passage("c#0", "c", "Cats purr when content.")
+ACCOUNTS = Passage(
+    "a#0",
+    "acme.pdf",
+    "Results (in thousands, except per share data)\n\n"
+    "| | 2019 | 2018 |\n| --- | --- | --- |\n"
+    "| Revenue | $4,800 | $4,000 |\n| Costs | 3,100 | 2,900 |\n"
+    "| Other income | (120) | 30 |\n| Earnings per share | 0.34 | 0.31 |",
+)
 LIBRARY = (CATS, GIVRON, MONA)
 WHERE = "Where is Givron located?"
 
@@ -45,16 +53,16 @@ def says(**by_agent):
 
 
 def solve(question, script=lambda _: None, passages=LIBRARY, effort=None, search=False, **settings):
-    """The finished case, and every request that it made."""
+    """The finished state, and every request that it made."""
     if isinstance(question, str):
         question = Question(1, question, passages=tuple(passages))
     resolved = fake_settings(**settings)
     models = Scripted(resolved, script)
     context = Context(resolved, models, Library() if search else None)
-    case = QuestionState(question, effort or Effort())
-    for stage in stages(resolved):
-        asyncio.run(run_stage(stage, case, context))
-    return case, models.requests
+    state = QuestionState(question, effort or Effort())
+    for stage in schedule(stages(resolved), [state]):
+        asyncio.run(run_stage(stage, state, context))
+    return state, models.requests
 
 
 def prompts(requests, agent):

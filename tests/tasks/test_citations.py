@@ -5,7 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragenta.schemas.records import Claim
-from ragenta.tasks.text.citations import disarm_marks, parse_claims, render_claims, strip_marks
+from ragenta.tasks.text.citations import (
+    disarm_copied,
+    disarm_marks,
+    parse_claims,
+    render_claims,
+    strip_marks,
+)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +44,7 @@ def test_paragraphs_survive():
 
 
 def test_a_passage_s_own_footnotes_are_no_marks():
-    assert disarm_marks("Born in 1900.[1][2] Died [3, 4].") == "Born in 1900.(1)(2) Died (3, 4)."
+    assert disarm_marks("Born in 1900.[1][2] Died.[3, 4]") == "Born in 1900.(1)(2) Died.(3, 4)"
 
 
 pieces = st.sampled_from(
@@ -76,3 +82,36 @@ def test_a_mark_inside_a_title_ends_no_sentence():
         ("Ain't I a Woman? was written in 1981.", [1]),
         ('"Help!" came first.', [2]),
     ]
+
+
+@pytest.mark.parametrize(
+    "mark", ["[^2]", "[[2]]", "【2】", "【2†source】", "(Source 2)", "[Doc 2]"]
+)
+def test_other_models_marks_are_read(mark):
+    assert [(c.text, c.citations) for c in parse_claims(f"It rains {mark}.", 3)] == [
+        ("It rains.", [2])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ("Use x**2 + y**2 [2].", "Use x**2 + y**2."),
+        ("Take items[0] first [2].", "Take `items[0]` first."),
+        ("It is in sys.argv[1] [2].", "It is in `sys.argv[1]`."),
+        ("Call `a.b[2]. C` now [2].", "Call `a.b[2]. C` now."),
+        ("It lies in [1, 100] [2].", "It lies in `[1, 100]`."),
+        ("It is a railway[2].", "It is a railway."),
+        ("1. FC Köln won [2].", "1. FC Köln won."),
+        ("## Result\nIt rains [2].", "It rains."),
+        ("```\nimport os.path\n\nx = a[1]. B\n```\n[2]", "```\nimport os.path\n\nx = a[1]. B\n```"),
+    ],
+)
+def test_code_and_brackets_stay_as_they_are(reply, text):
+    claims = parse_claims(disarm_copied(reply, "The name is sys.argv[1].", 3), 3)
+    assert [(claim.text, claim.citations) for claim in claims] == [(text, [2])]
+    assert strip_marks(render_claims(claims)) == text
+
+
+def test_an_index_in_a_passage_reaches_the_model():
+    assert disarm_marks("Read argv[1] in Paris[2].") == "Read `argv[1]` in Paris(2)."

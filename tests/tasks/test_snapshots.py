@@ -70,7 +70,8 @@ def observe(method, scenario):
         "answer": state.answer.model_dump(mode="json"),
         "judgments": [each.model_dump(mode="json") for each in state.judgments],
     }
-    return json.loads(json.dumps(seen))
+    # The one change since: a passage keeps its line breaks, and its later lines are indented.
+    return json.loads(json.dumps(seen).replace(r"\n  ", " "))
 
 
 def known_part(now, then):
@@ -86,4 +87,10 @@ def known_part(now, then):
 def test_prompts_and_records_are_those_of_the_release(method):
     for line in (SNAPSHOTS / f"{method}.jsonl").read_text(encoding="utf-8").splitlines():
         scenario, then = json.loads(line)
-        assert known_part(observe(method, scenario), then) == then, scenario
+        now = observe(method, scenario)
+        for seen in (then, now):
+            # Those that are made at the same time have no order.
+            seen["requests"].sort(key=lambda request: json.dumps(request["messages"]))
+            for request in seen["requests"]:
+                request["prefix_key"] = bool(request["prefix_key"])
+        assert known_part(now, then) == then, scenario

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragenta.tasks.threshold import apply_threshold
+from ragenta.tasks.steps.threshold import apply_threshold
 
 scores = st.lists(st.floats(-50, 50), min_size=1, max_size=30)
 widths = st.floats(0, 3)

@@ -19,6 +19,7 @@ from ragenta.schemas.requests import (
     ScoreYesNo,
     Usage,
 )
+from ragenta.tasks.profiles import with_preload
 from ragenta.workers.cache import ResultCache
 from ragenta.workers.cache.stores import open_store
 from ragenta.workers.host import ModelHost
@@ -39,7 +40,7 @@ ENCODER_REQUESTS = [
 
 def call(cache, *requests):
     async def run():
-        host = await ModelHost.start(fake_settings(cache=str(cache)))
+        host = await ModelHost.start(with_preload(fake_settings(cache=str(cache))))
         return await asyncio.gather(*map(host.call, requests))
 
     return asyncio.run(run())

@@ -16,6 +16,7 @@ from ragenta.schemas.requests import (
     Usage,
     YesNoScore,
 )
+from ragenta.tasks.profiles import with_preload
 from ragenta.workers import hardware
 from ragenta.workers.host import ModelHost
 from tests import fakes
@@ -56,7 +57,9 @@ def with_host(monkeypatch):
 
     def run(use, **overrides):
         async def session():
-            host = await ModelHost.start(fakes.fake_settings(**{"cache": "off"} | overrides))
+            host = await ModelHost.start(
+                with_preload(fakes.fake_settings(**{"cache": "off"} | overrides))
+            )
             try:
                 return await use(host)
             finally:
@@ -142,7 +145,8 @@ def test_plugins_and_servers_need_no_torch():
     code = (
         "import asyncio, sys, ragenta.workers.engines.openai_engine, tests.fakes as fakes\n"
         "from ragenta.workers.host import ModelHost\n"
-        "asyncio.run(ModelHost.start(fakes.fake_settings()))\n"
+        "from ragenta.tasks.profiles import with_preload\n"
+        "asyncio.run(ModelHost.start(with_preload(fakes.fake_settings())))\n"
         "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -37,14 +37,23 @@ def loading(name: str, role: str) -> Iterator[None]:
         raise InputError(f"Cannot load the {role} {name}: {str(error).splitlines()[0]}") from None
 
 
-def prepare(model: Any, tokenizer: Any, name: str, settings: Settings) -> ModelIdentity:
+def prepare(
+    model: Any, tokenizer: Any, name: str, settings: Settings, generates: bool = False
+) -> ModelIdentity:
     model.eval()
     is_tuned = DEVICE == "cpu" and int8.is_supported() and settings.dtype in ("auto", "int8")
     dtype = "int8" if is_tuned and model.config.hidden_size >= _INT8_WIDTH else "float32"
     if dtype == "int8":
-        # A decoder that writes one token costs little and decides much.
-        body = model.get_encoder() if model.config.is_encoder_decoder else model
-        int8.quantize(body, lambda: body(**tokenizer(*_SAMPLE, return_tensors="pt")))
+        sample, body = dict(tokenizer(*_SAMPLE, return_tensors="pt")), model
+        if generates:
+            sample["labels"] = tokenizer("Marit Halloran, in 1896", return_tensors="pt").input_ids
+        elif model.config.is_encoder_decoder:
+            # A decoder that writes one token costs little and decides much.
+            body = model.get_encoder()
+        int8.quantize(body, lambda: body(**sample))
+        # One tensor that still lies in the checkpoint would keep the whole file mapped.
+        for tensor in model.parameters():
+            tensor.data = tensor.data.clone()
         release_freed_memory()
     model.to(DEVICE, torch.float32)
     if is_tuned:

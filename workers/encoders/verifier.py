@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import torch
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
+from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
-from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Entail
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.method import model_names
+from ragenta.workers.encoders.classifier import Classifier
 from ragenta.workers.encoders.loading import DEVICE, loading
 from ragenta.workers.encoders.pairs import PairModel, Window, regroup
 
@@ -25,7 +25,7 @@ class Verifier:
     """Several models vote with their log odds. Two kinds seldom make the same mistake."""
 
     def __init__(self, name: str, settings: Settings) -> None:
-        self._members = [_Member(each, settings) for each in model_names(name)]
+        self._members = [_member(each, settings) for each in model_names(name)]
         identities = [member.identity for member in self._members]
         self.identity = ModelIdentity(
             name=name,
@@ -42,43 +42,36 @@ class Verifier:
         if others and unsure:
             votes = [[probabilities[index] for index in unsure]]
             votes += [member.rate([pairs[index] for index in unsure]) for member in others]
-            weights = torch.tensor([member.weight for member in self._members])
+            weights = torch.tensor(
+                [_CLASSIFIER_WEIGHT if isinstance(m, Classifier) else 1.0 for m in self._members]
+            )
             odds = weights @ torch.tensor(votes).logit(1e-6) / weights.sum()
             for index, probability in zip(unsure, odds.sigmoid().tolist(), strict=True):
                 probabilities[index] = probability
         return regroup(probabilities, [request.premises for request in requests])
 
 
-class _Member(PairModel):
+def _member(name: str, settings: Settings) -> "Classifier | _Flan":
+    with loading(name, "verifier"):
+        config = AutoConfig.from_pretrained(name)
+    answers_in_words = config.architectures[0].endswith("ForConditionalGeneration")
+    return (_Flan if answers_in_words else Classifier)(name, settings)
+
+
+class _Flan(PairModel):
     def __init__(self, name: str, settings: Settings) -> None:
-        with loading(name, "verifier"):
-            config = AutoConfig.from_pretrained(name)
-        self._answers_in_words = config.architectures[0].endswith("ForConditionalGeneration")
-        self.weight = 1.0 if self._answers_in_words else _CLASSIFIER_WEIGHT
-        if self._answers_in_words:
-            super().__init__(name, settings, "verifier", AutoModelForSeq2SeqLM)
-            spellings = self.tokenizer([*_YES, *_NO], add_special_tokens=False)["input_ids"]
-            self._label_tokens = [tokens[0] for tokens in spellings]
-            return
-        labels = {label.lower(): index for index, label in config.id2label.items()}
-        if "entailment" not in labels:
-            raise InputError(f"The verifier {name} has no label called 'entailment'.")
-        self._entailment = labels["entailment"]
-        super().__init__(name, settings, "verifier", AutoModelForSequenceClassification)
+        super().__init__(name, settings, "verifier", AutoModelForSeq2SeqLM)
+        spellings = self.tokenizer([*_YES, *_NO], add_special_tokens=False)["input_ids"]
+        self._label_tokens = [tokens[0] for tokens in spellings]
 
     def rate(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         best = [0.0] * len(pairs)
-        score = self._ask if self._answers_in_words else self._classify
         for batch in self.batches(pairs):
-            for window, probability in zip(batch, score(batch).tolist(), strict=True):
+            for window, probability in zip(batch, self._ask(batch).tolist(), strict=True):
                 # A claim too long to be read whole has not been shown to hold.
                 if window.short == pairs[window.pair][0]:
                     best[window.pair] = max(best[window.pair], probability)
         return best
-
-    def _classify(self, batch: list[Window]) -> torch.Tensor:
-        inputs = self.encode([each.text for each in batch], [each.short for each in batch])
-        return self.forward(inputs).logits.softmax(-1)[:, self._entailment]
 
     def _ask(self, batch: list[Window]) -> torch.Tensor:
         inputs = self.encode([_PROMPT.format(each.text, each.short) for each in batch])

@@ -1,6 +1,7 @@
 """Language-model engines behind one protocol, and the choice among them."""
 
 import importlib.util
+from collections.abc import Callable
 from typing import Any, Protocol, get_args
 
 from ragenta.schemas.errors import FatalError, InputError
@@ -57,19 +58,12 @@ def agent_models(settings: Settings) -> dict[Agent, str]:
 
 
 def active_agents(settings: Settings) -> list[Agent]:
-    """The agents that these settings call on."""
-    judging = settings.retrieve and settings.judge
-    wanted: dict[Agent, bool] = {
-        "predictor": judging,
-        "judge": judging,
-        "writer": settings.write,
-        "claim_judge": settings.write and settings.check_claims,
-    }
-    return [agent for agent, active in wanted.items() if active]
+    """The agents whose models are loaded at the start."""
+    return [agent for agent in get_args(Agent) if agent in settings.preload]
 
 
-def create_engine(model: str, settings: Settings) -> Engine:
+def engine_class(model: str, settings: Settings) -> Callable[[str, Settings], Engine]:
     name = "openai" if model in settings.servers else engine_name(settings)
     if name == "vllm" and not importlib.util.find_spec("vllm"):
         raise InputError("vLLM needs an extra: pip install 'ragenta-batch[vllm]'.")
-    return load_plugin(_BUILT_IN.get(name, name))(model, settings)
+    return load_plugin(_BUILT_IN.get(name, name))

@@ -29,7 +29,7 @@ class OpenAIEngine:
             raise InputError("--engine openai needs --base-url, such as http://localhost:8000/v1")
         self._name = options.model or model
         self._must_score = any(
-            agent in ("judge", "claim_judge", "verifier") and agent_models(settings)[agent] == model
+            agent in ("judge", "claim_judge") and agent_models(settings)[agent] == model
             for agent in active_agents(settings)
         )
         self._server = Server(options, settings)

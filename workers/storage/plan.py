@@ -10,6 +10,7 @@ from ragenta.schemas.records import RUN_FORMAT_VERSION, ModelIdentity
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import OpenSearchSettings, PineconeSettings
 from ragenta.workers.engines.fingerprint import same_revision
+from ragenta.workers.plugins import with_source_hash
 from ragenta.workers.storage.redaction import redact_values
 
 
@@ -37,6 +38,8 @@ class Plan(BaseModel):
         before = deciding_settings(Settings(method=settings.method)) | self.settings
         if before["indexes"]:
             before["indexes"] = _with_service_defaults(before["indexes"])
+        if "profile" not in self.settings:
+            before |= _as_of_today(self.settings, settings)
         for name, now in deciding_settings(settings).items():
             if before[name] != now:
                 found.append(f"{name} was {before[name]} and is now {now}")
@@ -71,6 +74,16 @@ _SERVICES: dict[str, type[BaseModel]] = {
 }
 
 
+def _as_of_today(stored: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    """Release 0.1.0's defaults count as today's. For a role that it lacked, any model will do."""
+    defaults, today = {"min_confidence": 0.5, "other_answers": 1}, Settings()
+    return {"reasoner": settings.reasoner, "classifier": settings.classifier} | {
+        name: getattr(today, name)
+        for name, default in defaults.items()
+        if stored.get(name) == default != getattr(settings, name)
+    }
+
+
 def deciding_settings(settings: Settings) -> dict[str, Any]:
     values = settings.deciding()
     # The input's hash covers the limit.
@@ -82,6 +95,9 @@ def deciding_settings(settings: Settings) -> dict[str, Any]:
             service.pop(name, None)
     for name in ("corpus", "index"):
         values[name] = _one_spelling(values[name]) if values[name] else None
+    # A user's own code may change under its name.
+    values["steps"] = list(map(with_source_hash, settings.steps))
+    values["retriever"] = settings.retriever and with_source_hash(settings.retriever)
     return redact_values(values)
 
 

@@ -7,6 +7,7 @@ import shutil
 import socket
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Literal
 from ragenta.cli.doctor.models import check_model, load_models, needed_models
 from ragenta.schemas.errors import InputError, RagentaError
 from ragenta.schemas.settings import Settings
+from ragenta.tasks.profiles import with_preload
 from ragenta.workers.cache import ResultCache
 from ragenta.workers.cluster.internals import running_ray_address
 from ragenta.workers.cluster.placement import place
@@ -52,6 +54,8 @@ def diagnose(
     settings: Settings, questions: str | None = None, out: str | None = None, load: bool = False
 ) -> Iterator[Finding]:
     """One failed check hides no other."""
+    with suppress(InputError):  # The check of the passages reports a step that cannot be loaded.
+        settings = with_preload(settings)
     for check in _checks(settings, questions, out, load):
         try:
             yield Finding(check.subject, "ok", redact(check.run()))
@@ -130,9 +134,9 @@ def _passages(settings: Settings) -> str:
         return "This method uses none."
     if not (source := settings.corpus or settings.index):
         return "No corpus or index is set, so they must be in the question file."
-    from ragenta.tasks.retrieval import check_source
+    from ragenta.tasks.methods import check_method
 
-    check_source(settings)
+    check_method(settings)
     return f"{source} can be {'indexed' if settings.corpus else 'searched'}."
 
 

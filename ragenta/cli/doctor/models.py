@@ -8,8 +8,8 @@ from ragenta.schemas.errors import InputError
 from ragenta.schemas.requests import Agent
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.method import model_names
-from ragenta.workers.encoders import active_roles
-from ragenta.workers.engines import active_agents, agent_models, create_engine
+from ragenta.workers.encoders import ROLES
+from ragenta.workers.engines import active_agents, agent_models, engine_class
 from ragenta.workers.plugins import is_plugin, load_plugin
 
 _WEIGHTS = (".safetensors", ".bin")
@@ -20,7 +20,7 @@ def needed_models(settings: Settings) -> dict[str, list[str]]:
     models: dict[str, list[str]] = {}
     for agent in active_agents(settings):
         models.setdefault(agent_models(settings)[agent], []).append(agent)
-    for role in active_roles(settings):
+    for role in (each for each in settings.preload if each in ROLES.values()):
         chosen = getattr(settings, role)
         for name in model_names(chosen) if role == "verifier" else [chosen]:
             models.setdefault(name, []).append(role)
@@ -65,7 +65,7 @@ async def load_models(settings: Settings) -> str:
 
 
 async def _served(name: str, settings: Settings) -> str:
-    engine = create_engine(name, settings.model_copy(update={"server_patience": 0}))
+    engine = engine_class(name, settings)(name, settings.model_copy(update={"server_patience": 0}))
     try:
         await engine.start()
         return f"The server has {engine.identity.name}."

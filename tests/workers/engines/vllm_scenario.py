@@ -10,6 +10,7 @@ import psutil
 from ragenta.schemas.errors import RagentaError
 from ragenta.schemas.requests import Generate, Message, ScoreYesNo
 from ragenta.schemas.settings import Settings
+from ragenta.tasks.profiles import with_preload
 from ragenta.workers.host import ModelHost
 
 PASSAGE = (
@@ -31,7 +32,7 @@ SCHEMA = {
 
 async def scenario(model):
     options = {"method": "ragenta", "cache": "off", "dtype": "float32", "context_tokens": 512}
-    host = await ModelHost.start(Settings(engine="vllm", model=model, **options))
+    host = await ModelHost.start(with_preload(Settings(engine="vllm", model=model, **options)))
 
     async def call(request):
         try:

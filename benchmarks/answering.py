@@ -1,0 +1,75 @@
+"""Answers one half of a public set in this process, for the quality benchmarks."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ragenta.schemas.questions import Question
+from ragenta.schemas.requests import Models
+from ragenta.schemas.settings.loading import load_settings
+from ragenta.tasks.indexing import prepare_index
+from ragenta.tasks.pipeline import answer_question
+from ragenta.tasks.retrieval import HybridRetriever
+from ragenta.tasks.state import Context, QuestionState
+from ragenta.workers.io.inputs import read_questions
+
+RowT = TypeVar("RowT")
+
+CORPORA = {
+    "wiki": "corpus.jsonl",
+    "web": "corpus.jsonl",
+    "filings": "documents",
+    "questionnaire": "policies",
+    "contracts": "documents",
+}
+_AT_ONCE = 16
+
+
+class Answerer:
+    def __init__(self, data: Path, models: Models, tuning: bool, rows: int | None) -> None:
+        """`tuning` takes the first half of each file, and `rows` at most so many of a half."""
+        self.data, self.models, self._tuning, self._rows = data, models, tuning, rows
+
+    def half(self, rows: list[RowT]) -> list[RowT]:
+        middle = len(rows) // 2
+        return rows[:middle] if self._tuning else rows[middle:]
+
+    def questions(self, file: str) -> list[Question]:
+        if file.startswith("contracts/"):
+            return self.half(self._cells())
+        return self.half(list(read_questions(self.data / file)))[: self._rows]
+
+    async def answer(
+        self, file: str, questions: Sequence[Question] | None = None, **changes: Any
+    ) -> list[QuestionState]:
+        folder = file.partition("/")[0]
+        corpus = self.data / folder / CORPORA[folder] if folder in CORPORA else None
+        settings = load_settings(**({"corpus": corpus, "profile": "small"} | changes))
+        retriever = None
+        if corpus:
+            state = await prepare_index(settings, self.models)
+            retriever = HybridRetriever(settings, self.models, state)
+        context, states = Context(settings, self.models, retriever), []
+        questions = self.questions(file) if questions is None else questions
+        for start in range(0, len(questions), _AT_ONCE):
+            batch = questions[start : start + _AT_ONCE]
+            states += await asyncio.gather(*(answer_question(each, context) for each in batch))
+        return states
+
+    def _cells(self) -> list[Question]:
+        """Each statement of the checklist within each contract, contract by contract."""
+        checklist = {q.id: q for q in read_questions(self.data / "contracts/checklist.jsonl")}
+        lines = (self.data / "contracts/gold.jsonl").read_text(encoding="utf-8").splitlines()
+        words = {True: ["yes"], False: ["no"], None: []}
+        return [
+            replace(
+                checklist[row["question_id"]],
+                id=f"{row['question_id']}@{row['document']}",
+                within=(row["document"],),
+                fields={"answers": words[row["value"]]},
+            )
+            for row in sorted(map(json.loads, lines), key=lambda row: row["document"])
+        ]

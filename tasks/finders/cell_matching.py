@@ -1,0 +1,133 @@
+"""Ranks a question's cells by their labels, and finds those that continue a cell's row."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from ragenta.schemas.questions import Passage
+from ragenta.tasks.prompts.passages import heading
+from ragenta.tasks.state import Candidate, SubQuestion
+from ragenta.tasks.text import english
+from ragenta.tasks.text.dates import DATE, Date, dates
+from ragenta.tasks.text.tables import Cell, cells
+from ragenta.tasks.text.word_overlap import stems
+
+
+def label_words(text: str) -> frozenset[str]:
+    """Without dates, which are compared as dates, and without footnote marks."""
+    return stems(english.naming_words(re.sub(r"(?<=[a-z])\d\b|\(\d\)", " ", DATE.sub(" ", text))))
+
+
+@dataclass(frozen=True)
+class Located:
+    """A cell with a figure, in its passage."""
+
+    cell: Cell
+    candidate: Candidate
+    # The passage that gives its scale, where that is another.
+    note: Passage | None = None
+
+    @property
+    def passage(self) -> Passage:
+        return self.candidate.passage
+
+    @cached_property
+    def words(self) -> tuple[frozenset[str], ...]:
+        """Of its row, its column, its group, and all around its table."""
+        cell, name = self.cell, re.sub(r"[\W_]+", " ", self.passage.doc_id)
+        around = f"{name} {heading(self.passage)} {cell.caption} {self.note and self.note.text}"
+        return tuple(map(label_words, (cell.row, cell.column, cell.group, around)))
+
+    def __str__(self) -> str:
+        labels = (self.cell.group.rstrip(":"), self.cell.row.rstrip(":"), self.cell.column)
+        return (
+            f"{english.without_scale_note(', '.join(filter(None, labels)))}: {self.cell.quantity}."
+        )
+
+
+@dataclass(frozen=True)
+class Match:
+    located: Located
+    # The share of the question's words that the cell's labels have, and the reverse for its row.
+    coverage: float
+    precision: float
+    score: float
+
+
+def located_cells(sub: SubQuestion) -> list[Located]:
+    """Every figure in the candidates' tables."""
+    tables = [each for each in sub.ranked() if cells(each.passage.text)]
+    owners = stems(" ".join(english.owners(sub.text)))
+    found = []
+    for candidate in tables:
+        note = _scale_note(candidate, sub, is_only_table=len(tables) == 1)
+        scale = english.stated_scale(note.text) if note else None
+        found += [
+            Located(cell.scaled(scale) if scale else cell, candidate, note)
+            for cell in cells(candidate.passage.text)
+            if cell.quantity
+        ]
+    # In a corpus, "Intel's revenue" is not in a table of a document that does not name Intel.
+    if any(each.hit.score is not None for each in tables):
+        found = [each for each in found if owners <= frozenset().union(*each.words)]
+    return found
+
+
+def _scale_note(table: Candidate, sub: SubQuestion, is_only_table: bool) -> Passage | None:
+    """The paragraph that introduces a table may have become a passage of its own."""
+    if not is_only_table or any(
+        cell.quantity and cell.quantity.scale > 1 for cell in cells(table.passage.text)
+    ):
+        return None
+    notes = (
+        each.passage
+        for each in sub.candidates
+        if each.passage.title == table.passage.title and english.introduces_scale(each.passage.text)
+    )
+    return next(notes, None)
+
+
+def matches(phrase: str, date: Date | None, found: list[Located]) -> list[Match]:
+    """The cells of that date whose labels share a word with the phrase, best first."""
+    wanted = label_words(phrase)
+    ranked = []
+    for located in found:
+        row, column, group, around = located.words
+        own = located.cell.date
+        if not wanted & (row | column | group) or (date and any(own) and not date.fits(own)):
+            continue
+        weights = [
+            1 if w in row | column else 0.9 if w in group else 0.7 * (w in around) for w in wanted
+        ]
+        coverage = sum(weights) / len(wanted)
+        # "Net cash provided by (used in) financing" is named in full without its brackets.
+        core = label_words(re.sub(r"\(.*?\)", " ", located.cell.row)) or row
+        precision = len(core & wanted) / len(core) if core else 0.5
+        score = coverage + 0.6 * precision - 0.04 * min(4, len(column - wanted))
+        score += 0.01 * (located.candidate.rerank_score or 0) - 0.02 * min(2, len(group - wanted))
+        if date and not any(own):
+            around_dates = dates(f"{heading(located.passage)} {located.cell.caption}")
+            score -= 0.15 if any(map(date.fits, around_dates)) else 0.3
+        if english.shows_change(located.cell.column) and not english.shows_change(phrase):
+            score -= 0.3
+        ranked.append(Match(located, coverage, precision, round(score, 6)))
+    # Where no date is asked for, the latest is meant.
+    return sorted(ranked, key=lambda match: (match.score, match.located.cell.date), reverse=True)
+
+
+def series(one: Located, found: list[Located]) -> list[Located]:
+    """The cells that differ from this one in their date alone, itself too, earliest first."""
+    alike = {
+        each.cell.date: each
+        for each in reversed(found)
+        if each.candidate is one.candidate and any(each.cell.date) and _is_alike(each, one)
+    }
+    return [each for _, each in sorted((alike | {one.cell.date: one}).items())]
+
+
+def _is_alike(one: Located, other: Located) -> bool:
+    if one.cell.span != other.cell.span:
+        return one.cell.position == other.cell.position and one.words[:3] == other.words[:3]
+    is_change = english.shows_change(one.cell.column) != english.shows_change(other.cell.column)
+    # One of the columns may have a note, such as "restated".
+    return not is_change and (one.words[1] <= other.words[1] or other.words[1] <= one.words[1])

@@ -1,0 +1,78 @@
+"""How passages are shown to a model, and cut to fit it."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from ragenta.schemas.errors import PromptTooLongError
+from ragenta.schemas.questions import Passage
+from ragenta.tasks.text.citations import disarm_marks
+from ragenta.tasks.text.sentences import sentence_spans
+from ragenta.tasks.text.units import units
+
+ReplyT = TypeVar("ReplyT")
+
+_SHORTEST_PASSAGE = 200
+
+
+def heading(passage: Passage) -> str:
+    """Its title and its section."""
+    own = passage.section.removeprefix(passage.title).lstrip(" >")
+    return " ".join(" > ".join(filter(None, (passage.title, own))).split())
+
+
+def show_passage(passage: Passage) -> str:
+    """For a language model. Lines are indented, so none poses as a passage or as the question."""
+    title = f"{heading(passage)}: " if heading(passage) else ""
+    lines = [
+        re.sub(r"(?<=\S)\s+", " ", line).rstrip() for line in passage.text.strip().splitlines()
+    ]
+    opens_block = title and passage.text.lstrip().startswith(("|", "```"))
+    return disarm_marks(title + "\n  ".join([""] * bool(opens_block) + list(filter(None, lines))))
+
+
+def plain_passage(passage: Passage) -> str:
+    """For an encoder: on one line, with each row of a table under its headers."""
+    text = passage.text
+    for row in reversed([unit for unit in units(text) if unit.kind == "row"]):
+        text = f"{text[: row.start]}\n{row.text}{text[row.end :]}"
+    return with_heading(passage, " ".join(re.sub(r"(?m)^ *\|.*", "", text).split()))
+
+
+def with_heading(passage: Passage, text: str) -> str:
+    return f"{heading(passage)}: {text}" if heading(passage) else text
+
+
+async def within_context(
+    passages: Sequence[Passage], ask: Callable[[list[Passage]], Awaitable[ReplyT]]
+) -> tuple[ReplyT, list[Passage]]:
+    """Ask with as many of the passages, given best first, as fit. Returns those too."""
+    shown = list(passages)
+    while True:
+        try:
+            return await ask(shown), shown
+        except PromptTooLongError as error:
+            share = min(error.fits or 0.7, 0.95)
+            if len(shown) > 1:
+                shown = _strongest(shown, share)
+            elif shown and len(shown[0].text) > _SHORTEST_PASSAGE:
+                shown = [_shortened(shown[0], share)]
+            else:
+                raise
+
+
+def _strongest(passages: list[Passage], share: float) -> list[Passage]:
+    size = sum(len(passage.text) for passage in passages)
+    budget = size * share
+    count = len(passages)
+    while count == len(passages) or (count > 1 and size > budget):
+        count -= 1
+        size -= len(passages[count].text)
+    return passages[:count]
+
+
+def _shortened(passage: Passage, share: float) -> Passage:
+    head = passage.text[: int(len(passage.text) * share)]
+    whole_sentences = sentence_spans(head)[:-1]
+    return replace(passage, text=head[: whole_sentences[-1][1]] if whole_sentences else head)

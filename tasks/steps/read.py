@@ -1,0 +1,45 @@
+"""The small profile finds the value first, and only then has a sentence written."""
+
+from ragenta.tasks.finders.cells import find_cells
+from ragenta.tasks.finders.confidence import confidence
+from ragenta.tasks.finders.excerpts import find_excerpt, find_items
+from ragenta.tasks.finders.facts import find_fact
+from ragenta.tasks.finders.verdicts import find_option, find_verdict
+from ragenta.tasks.state import Context, QuestionState
+from ragenta.tasks.steps import step
+
+# Below this confidence, the next finder has its turn too.
+_SURE = 0.6
+# An answer type names those to try.
+FINDERS = {
+    "cells": find_cells,
+    "excerpt": find_excerpt,
+    "fact": find_fact,
+    "items": find_items,
+    "option": find_option,
+    "verdict": find_verdict,
+}
+
+
+@step(
+    "judge",
+    lambda settings: settings.retrieve and settings.read and settings.write,
+    ["reranker", "reader", "reasoner", "classifier"],
+)
+async def read(state: QuestionState, context: Context) -> None:
+    sub, settings = state.current, context.settings
+    may_abstain = settings.abstain and not sub.answer_type.options
+    best = max((each.rerank_score or 0 for each in sub.kept), default=0)
+    if may_abstain and settings.min_confidence is not None and best < settings.min_confidence:
+        sub.reason = "nothing_found"
+        return
+    for name in sub.answer_type.finders if sub.kept else ():
+        found = await FINDERS[name](sub, context)
+        if found and (not sub.finding or confidence(found) > confidence(sub.finding)):
+            sub.finding = found
+        if sub.finding and confidence(sub.finding) >= _SURE:
+            break
+    if sub.finding:
+        sub.answer_type = sub.finding.answer_type or sub.answer_type
+    elif may_abstain and sub.kept:
+        sub.reason = "not_stated"

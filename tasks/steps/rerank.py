@@ -1,0 +1,36 @@
+"""Orders the candidates with a cross-encoder."""
+
+from collections.abc import Sequence
+
+from ragenta.schemas.requests import Rerank, RerankMultilingual
+from ragenta.schemas.settings import Settings
+from ragenta.tasks.prompts.passages import plain_passage
+from ragenta.tasks.state import Context, QuestionState, SubQuestion
+from ragenta.tasks.steps import step
+from ragenta.tasks.text.languages import ENGLISH, language_of
+
+# In the reranker's logits.
+_RETRIEVAL_WEIGHT = 5.0
+_MARGIN = 8.0
+
+
+@step("judge", lambda settings: settings.retrieve and settings.rerank, ["reranker"])
+async def rerank(state: QuestionState, context: Context) -> None:
+    """Under the large profile it only orders them, and drops none."""
+    sub = state.current
+    scores = await relevance(sub, [plain_passage(each.passage) for each in sub.kept], context)
+    for candidate, score in zip(sub.kept, scores, strict=True):
+        candidate.rerank_score = score
+    if context.is_large:
+        return sub.keep(sorted(sub.kept, key=lambda each: -(each.rerank_score or 0)), "rerank")
+    for candidate, score in zip(sub.kept, scores, strict=True):
+        retrieval = 1.0 if candidate.hit.score is None else candidate.hit.score
+        candidate.add_score(score + _RETRIEVAL_WEIGHT * (retrieval - 1))
+    sub.keep(sub.leaders(_MARGIN)[: context.settings.shortlist], "rerank")
+
+
+async def relevance(sub: SubQuestion, texts: Sequence[str], context: Context) -> list[float]:
+    """The cross-encoder's logit for each text. The default one reads English only."""
+    is_default = context.settings.reranker == Settings.model_fields["reranker"].default
+    kind = RerankMultilingual if is_default and language_of(sub.text) is not ENGLISH else Rerank
+    return await context.models.call(kind(sub.query, tuple(texts))) if texts else []

@@ -1,0 +1,141 @@
+"""The pipe tables in a passage. A cell is a fact with its row, column, caption and scale."""
+
+import functools
+import re
+from dataclasses import dataclass, replace
+
+from ragenta.tasks.text import english
+from ragenta.tasks.text.dates import DATE, Date, dates
+from ragenta.tasks.text.numbers import CURRENCIES, Quantity, quantities
+
+TABLE = re.compile(r"^ *\|.*\n *\|(?: *:?-+:? *\|)+ *(?:\n *\|.*)*", re.MULTILINE)
+_CAPTION_CHARACTERS = 400
+_MOST_HEADER_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    row: str
+    column: str
+    # The row above that only labels a group of rows.
+    group: str
+    # The text before the table, and the header of the rows' labels.
+    caption: str
+    # Where the row's line starts and ends in the passage.
+    span: tuple[int, int]
+    position: int
+    quantity: Quantity | None
+
+    @property
+    def date(self) -> Date:
+        """Each part of it is taken from the nearest label that gives it."""
+        found = [dates(label) for label in (self.column, self.row, self.group)]
+        # A footnote's or a law's year in a row's label is no period of its figures.
+        return Date(
+            *(next((d[k] for own in found for d in own[::-1] if d[k]), 0) for k in range(3))
+        )
+
+    def scaled(self, scale: int) -> "Cell":
+        """With a table's scale, unless it has its own or is a kind of figure that takes none."""
+        figure = self.quantity
+        if not figure or figure.scale > 1 or figure.unit == "%":
+            return self
+        if english.takes_no_scale(self.row, f"{self.group} {self.column}", self.caption):
+            return self
+        return replace(self, quantity=replace(figure, scale=scale))
+
+
+@functools.lru_cache(maxsize=256)
+def cells(text: str) -> tuple[Cell, ...]:
+    """Every cell that holds something, the rows' labels aside."""
+    found: list[Cell] = []
+    before = 0
+    for table in TABLE.finditer(text):
+        caption = " ".join(text[before : table.start()].split())[-_CAPTION_CHARACTERS:]
+        found += _table_cells(table, caption)
+        before = table.end()
+    return tuple(found)
+
+
+def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
+    lines = list(re.finditer(r"\|.*", table[0]))
+    del lines[1]
+    rows = [[each.strip() for each in re.split(r"(?<!\\)\|", line[0])[1:]] for line in lines]
+    width = max(map(len, rows))
+    rows = [[each.replace("\\|", "|") for each in row] + [""] * (width - len(row)) for row in rows]
+    depth = _header_rows(rows)
+    columns = _columns(rows[:depth])
+    caption = f"{caption} {columns[0]}".strip()
+    figures = [[_quantity(each) for each in row] for row in rows[depth:]]
+    common_scale = english.stated_scale(caption) or english.stated_scale(" ".join(columns))
+    found, group, currencies = [], "", {}
+    for line, row, own in zip(lines[depth:], rows[depth:], figures, strict=True):
+        if not any(row[1:]):
+            group = row[0]
+        span = table.start() + line.start(), table.start() + line.end()
+        for position, (text, column, figure) in enumerate(zip(row, columns, own, strict=True)):
+            if not (position and text):
+                continue
+            if figure and figure.unit not in (None, "%"):
+                # Accounts put the currency on the first row and on totals only.
+                currencies[position] = figure.unit
+            if figure and not figure.unit:
+                unit = _unit(row[0], f"{group} {column}", caption, currencies.get(position))
+                figure = replace(figure, unit=unit)
+            cell = Cell(text, row[0], column, group, caption, span, position, figure)
+            scale = next(filter(None, map(english.stated_scale, (row[0], column, group))), None)
+            if scale and figure and figure.scale == 1 and figure.unit != "%":
+                cell = replace(cell, quantity=replace(figure, scale=scale))
+            found.append(cell.scaled(common_scale or 1))
+        if english.is_total(row[0]):
+            group = ""
+    return found
+
+
+def _header_rows(rows: list[list[str]]) -> int:
+    """Converters put all but the first row of a header among the data."""
+    has_figures = [any(map(_is_figure, row[1:])) for row in rows]
+    if True not in has_figures[1 : _MOST_HEADER_ROWS + 2]:
+        return 1
+    depth = has_figures.index(True, 1)
+    while depth > 1 and not any(rows[depth - 1][1:]):
+        depth -= 1
+    # Under a whole header, a row of words is data.
+    is_whole = all(rows[0][1:-1]) and all(row[0] for row in rows[1:depth])
+    return 1 if is_whole else depth
+
+
+def _columns(header: list[list[str]]) -> list[str]:
+    names = [[row[0] for row in header], *([] for _ in header[0][1:])]
+    for number, row in enumerate(header, 1):
+        filled = [position for position, text in enumerate(row) if position and text]
+        for position in range(1, len(row)) if filled else ():
+            # A merged cell's text stands in one of its columns: the first, or the middle one.
+            left = [each for each in filled if each <= position] or filled[:1]
+            nearest = min(filled, key=lambda each: abs(each - position))
+            source = left[-1] if filled[0] == 1 else nearest
+            if source == position or number < len(header) or len(filled) == 1:
+                names[position].append(row[source])
+    return [" ".join(" ".join(dict.fromkeys(name)).split()) for name in names]
+
+
+def _quantity(text: str) -> Quantity | None:
+    found = list(quantities(text.replace("( ", "("), accounting=True))
+    if len(found) != 1 or (DATE.search(text) and not text.isdigit()):
+        return None
+    figure, place = found[0]
+    return None if re.search(r"\w\w", place.string.replace(place[0], "")) else figure
+
+
+def _is_figure(text: str) -> bool:
+    return bool(_quantity(text)) and not DATE.fullmatch(text) and not english.stated_scale(text)
+
+
+def _unit(row: str, column: str, caption: str, currency: str | None) -> str | None:
+    if english.is_percentage(row) or english.is_percentage(column):
+        return "%"
+    if english.is_count(row) or english.is_count(column):
+        return None
+    signs = re.findall(f"[{re.escape(''.join(CURRENCIES))}](?! ?\\d)", f"{column} {caption}")
+    return currency or (CURRENCIES[signs[0]] if signs else None)
