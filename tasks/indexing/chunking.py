@@ -1,6 +1,7 @@
 """Cuts documents along their structure into chunks that the embedder reads in full."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -57,7 +58,11 @@ class Chunker:
             room = max(self.max_tokens - heads, self.max_tokens // 2)
             budget = min(room, self.chunk_tokens or room)
             chunks += (Chunk(*each, section) for each in self._cut_section(blocks, budget))
-        return Cut(title, chunks, document.omission)
+        if isinstance(source.content, bytes):
+            # Macs and PDFs often write an accent apart from its letter, unlike a keyboard.
+            title = _composed(title)
+            chunks = [Chunk(page, *map(_composed, texts)) for page, *texts in chunks]
+        return Cut(title, chunks, document.omission and encodable(document.omission))
 
     def _cut_section(
         self, blocks: list[Text | Table], budget: int
@@ -102,6 +107,10 @@ class Chunker:
             part = "\n".join(lines[run])
             parts += split_text(part, room, self.count_tokens) if sum(sizes[run]) > room else [part]
         return [f"{fence}\n{part}\n{fence}" for part in parts if part.strip()]
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _kind(block: Text | Table) -> str:

@@ -1,11 +1,13 @@
 """Writes a table as Markdown, in pieces that each repeat its caption and header."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ragenta.tasks.indexing.splitting import CountTokens, measure, pack, split_text
 from ragenta.workers.io.documents.blocks import Table
 
 _Row = Sequence[str]
+_ROWS_AT_ONCE = 10_000
 
 
 def split_table(
@@ -16,6 +18,13 @@ def split_table(
     A piece that starts inside a group of rows repeats the group's label. A row that is too long
     for any piece is cut between its columns.
     """
+    if len(table.rows) > _ROWS_AT_ONCE:
+        starts = range(0, len(table.rows), _ROWS_AT_ONCE)
+        parts = [replace(table, rows=table.rows[at : at + _ROWS_AT_ONCE]) for at in starts]
+        pairs = zip(parts, [before, *parts], strict=False)
+        return [
+            text for part, last in pairs for text in split_table(part, budget, count_tokens, last)
+        ]
     caption = "".join(split_text(table.caption, max(budget // 3, 1), count_tokens)[-1:])
     # What does not fit beside every row is said once.
     rest = table.caption.removesuffix(caption)

@@ -1,8 +1,11 @@
 """The structure that every format is read into."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+
+_BETWEEN_NUMBERS = re.compile(r"(?<=\d)\n(?=\d)")
 
 
 class UnreadableError(Exception):
@@ -50,13 +53,16 @@ class Document:
 
 def as_cell(blocks: Sequence[Block]) -> str:
     """The blocks inside a table's cell, on one line."""
-    text = ""
+    parts = []
     for block in blocks:
         if isinstance(block, Table):
             rows = (block.header, *block.rows)
-            part = "; ".join(", ".join(filter(None, row)) for row in rows if any(row))
+            parts.append("; ".join(", ".join(filter(None, row)) for row in rows if any(row)))
         else:
-            part = " ".join(block.text.split())
-        # Two paragraphs must not read as one number, such as 10 200.
-        text += ("; " if text[-1:].isdigit() and part[:1].isdigit() else " ") + part
-    return text.strip()
+            parts.append(block.text)
+    return one_line("\n".join(parts))
+
+
+def one_line(text: str) -> str:
+    """Two lines must not read as one number, such as 10 200."""
+    return " ".join((_BETWEEN_NUMBERS.sub("; ", text) if "\n" in text else text).split())

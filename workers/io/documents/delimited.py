@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ragenta.schemas.limits import MAX_LINE_CHARACTERS
-from ragenta.workers.io.documents.blocks import Document
+from ragenta.workers.io.documents.blocks import Document, one_line
 from ragenta.workers.io.documents.plain import text_of
 from ragenta.workers.io.documents.sheets import sheet_tables
 from ragenta.workers.io.documents.tables import Grid
@@ -26,18 +26,24 @@ def read_delimited(data: bytes) -> Document:
     width = shapes[separator][1]
     grid, misfits = Grid(), []
     reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
+    began = ended = 0
     for cells in reader:
+        began, ended = ended + 1, reader.line_num
         if width == 1:
             cells = [separator.join(cells)]
         if any(map(str.strip, cells[width:])):
-            misfits.append(str(reader.line_num))
+            misfits.append(str(began))
             continue
         grid.add_row()
         for cell in cells[:width]:
-            grid.add(" ".join(cell.split()))
+            grid.add(one_line(cell))
     lines = ", ".join(misfits[:_LINES_NAMED]) + ", …" * (len(misfits) > _LINES_NAMED)
-    omission = f"line {lines} has more cells than the header; the rest is indexed"
-    return Document(list(sheet_tables(grid.finish())), omission=omission if misfits else None)
+    omission = (
+        f"line {lines} has more cells than the header; the rest is indexed" if misfits else None
+    )
+    if ended > began and sum(line.count('"') for line in islice(_lines(text), began - 1, None)) % 2:
+        omission = f"a quote on line {began} is never closed, so the rest is read as one cell"
+    return Document(list(sheet_tables(grid.finish())), omission=omission)
 
 
 def _lines(text: str) -> Iterator[str]:

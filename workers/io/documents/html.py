@@ -21,6 +21,7 @@ _BLOCK = re.compile(
 _HIDING = re.compile(
     r"display:none|visibility:hidden|line-through|mso-hide:all|(font-size|opacity):0[a-z]*(;|!|$)"
 )
+_SETTING_APART = re.compile(r"display:(?!inline(;|$))|(margin|padding)-(left|right):[1-9]")
 _RAISING = re.compile(r"vertical-align:super|;top:-0?\.[3-6]\d*em")
 # Rules for a plain class or id. Those inside @media hold only on some screens.
 _CSS_RULE = re.compile(r"@[^{};]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}|([^{};]+)\{([^{}]*)\}|[^{};]+")
@@ -198,7 +199,9 @@ class _Reader:
             before = _field_value(attributes)
         elif tag == "option" and "selected" not in attributes:
             self._hidden = len(self._open) + 1
-        elif tag in ("button", "label", "select", "textarea", "math") or "display:" in style:
+        elif tag in ("button", "label", "select", "textarea", "math") or _SETTING_APART.search(
+            style
+        ):
             before, after = f" {before}", f"{after} "
         elif parent in _BETWEEN:
             before, after = ("(", ")") if tag == "mrow" else (before, after)
@@ -268,7 +271,7 @@ class _Reader:
             self._blocks += [Text(table.caption)] * bool(table.caption)
             for row in rows:
                 for cell in filter(None, dict.fromkeys(row)):
-                    self._blocks += table.contents.pop(cell, None) or [Text(str(cell))]
+                    self._blocks += table.contents.pop(cell, [Text(str(cell))])
         else:
             header_rows = table.header_rows if table.has_labels else None
             # Labels down the side make a list of names and values, unless there are more columns.

@@ -8,7 +8,7 @@ from email.message import EmailMessage
 from oxmsg import Message
 
 from ragenta.workers.io.documents import read_document
-from ragenta.workers.io.documents.blocks import Document, Heading, Text, UnreadableError
+from ragenta.workers.io.documents.blocks import Block, Document, Heading, Text, UnreadableError
 from ragenta.workers.io.documents.html import parse_html
 
 _HEADERS = ("From", "To", "Cc", "Date")
@@ -55,7 +55,9 @@ def _document(
     attachments: Iterable[tuple[str, bytes]],
 ) -> Document:
     lines = [f"{name}: {headers[name]}" for name in _HEADERS if headers.get(name)]
-    blocks = parse_html(body).blocks if is_html else [Text(body.replace("\r\n", "\n").strip())]
+    blocks: list[Block] = (
+        parse_html(body).blocks if is_html else [Text(body.replace("\r\n", "\n").strip())]
+    )
     blocks.insert(0, Text("\n".join(lines)))
     unread = []
     for name, content in attachments:

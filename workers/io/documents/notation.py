@@ -5,6 +5,8 @@ import unicodedata
 
 # Readers put these around raised text, lowered text and a footnote's number. `LEVEL` ends each.
 RAISED, LOWERED, NOTE, LEVEL = "\ue7f1", "\ue7f2", "\ue7f3", "\ue7f4"
+# Stands where a page of an office file begins, until the pages are counted.
+NEW_PAGE = "\ue7f0"
 
 BULLETS = "•◦▪▫■□●○‣⁃∙·►▶➢➤❖◆\uf0b7\uf0a7\uf0d8\uf076\uf0fc"
 LIST_MARK = re.compile(
@@ -48,7 +50,7 @@ def formula(tex: str) -> str:
         above, below = (part if part.isalnum() else f"({part})" for part in found.group(2, 3))
         return f"{found[1]} {above}/{below}" if found[1] else f"{above}/{below}"
 
-    changes = 1
+    tex, changes = re.sub(r"(?<![\w}])\{(\w+)\}(?=[_^])", r"\1", tex), 1
     while changes:
         tex, changes = _TEX_FRACTION.subn(typed, re.sub(r"([_^])\{(\w)\}(?!\w)", r"\1\2", tex))
     return tex

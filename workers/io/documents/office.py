@@ -19,6 +19,7 @@ from ragenta.workers.io.documents.blocks import (
 from ragenta.workers.io.documents.notation import (
     LEVEL,
     LIST_MARK,
+    NEW_PAGE,
     NOTE,
     RAISED,
     formula,
@@ -26,14 +27,10 @@ from ragenta.workers.io.documents.notation import (
     tidy,
 )
 from ragenta.workers.io.documents.packages import TooLargeError, pack, parse_xml, title_in, unpack
-from ragenta.workers.io.documents.restyling import (
-    NEW_PAGE,
-    restyle,
-    restyle_binary_word,
-    restyle_rtf,
-)
+from ragenta.workers.io.documents.restyling import restyle, restyle_rtf
 from ragenta.workers.io.documents.sheets import sheet_tables, stream_workbook
 from ragenta.workers.io.documents.tables import Grid, is_caption, make_table
+from ragenta.workers.io.documents.word import restyle_binary_word
 
 # A program that writes a formula does not work out its value.
 _UNSAVED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>|</c>)')

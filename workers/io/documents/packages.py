@@ -49,3 +49,8 @@ def parse_xml(content: bytes) -> etree._Element:
 def title_in(content: bytes | None) -> str:
     """The title in a part with Dublin Core properties."""
     return (parse_xml(content).findtext(".//{*}title") or "") if content else ""
+
+
+def sibling_tag(element: etree._Element, name: str) -> str:
+    """A name in the element's namespace, which differs between strict and ordinary files."""
+    return f"{{{etree.QName(element).namespace or ''}}}{name}"

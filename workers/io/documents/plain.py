@@ -22,8 +22,9 @@ _FRONT_MATTER = re.compile(
 _NOTE = re.compile(r'<div class="footnote-definition" id="(.*?)">((?s:.*?))</div>')
 _NOTE_MARK = re.compile(r'<sup class="footnote-reference"><a href="#(.*?)">')
 _UNDERLINED = re.compile(
-    r"^(?:([=~^\"'`#*+-])\1{2,}\n)? *(\w.{0,200})\n([=~^\"'`#*+-])\3{2,} *$", re.MULTILINE
+    r"^(?:([=~^\"'`#*+-])\1{2,} *\n)? *(\w.{0,200})\n([=~^\"'`#*+-])\3{2,} *$", re.MULTILINE
 )
+_TERMINAL_CODE = re.compile("\0|\x1b\\[[\\d;]*m")
 # The parser's tree can be many times the size of its text.
 _PIECE_CHARACTERS = 2**21
 
@@ -34,8 +35,9 @@ def read_text(data: bytes) -> Document:
 
 def text_of(data: bytes) -> str:
     text = decode(data)
-    if "\0" in text:
+    if text.count("\0") > 1 + len(text) // 100:
         raise UnreadableError("it is not text, or is UTF-16 with no byte order mark")
+    text = _TERMINAL_CODE.sub("", text)
     return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
 
 
@@ -47,7 +49,10 @@ def read_restructured_text(data: bytes) -> Document:
     levels: dict[tuple[str, str], int] = {}
     for found in _UNDERLINED.finditer(text):
         level = levels.setdefault((found[1], found[3]), len(levels) + 1)
-        document.blocks += [Text(text[position : found.start()].strip()), Heading(found[2], level)]
+        document.blocks += [
+            Text(text[position : found.start()].strip()),
+            Heading(found[2].strip(), level),
+        ]
         position = found.end()
     document.blocks.append(Text(text[position:].strip()))
     return document

@@ -2,9 +2,9 @@
 
 import io
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from ragenta.workers.io.documents.blocks import Block, Document, Heading, UnreadableError
+from ragenta.workers.io.documents.blocks import Block, Document, Heading, UnreadableError, one_line
 from ragenta.workers.io.documents.tables import Grid, is_figure, make_table, own_cells
 from ragenta.workers.io.inputs.fields import RowError
 from ragenta.workers.io.inputs.workbook import open_sheets
@@ -23,10 +23,10 @@ def stream_workbook(data: bytes) -> Document:
                     for column, cell in enumerate(cells):
                         merge = sheet.merge_at(number, column)
                         if not merge:
-                            grid.add(" ".join(str(cell).split()))
+                            grid.add(one_line(str(cell)))
                         elif (merge.top, merge.left) == (number, column):
                             spans = merge.right - column + 1, merge.bottom - number + 1
-                            grid.add(" ".join(str(cell).split()), *spans)
+                            grid.add(one_line(str(cell)), *spans)
                     last = number
                 if tables := list(sheet_tables(grid.finish())):
                     document.blocks += [Heading(sheet.title, 1), *tables]
@@ -55,6 +55,20 @@ def sheet_tables(rows: list[list[str]]) -> Iterator[Block]:
         yield from _side_by_side(part)
 
 
+def _spread_group_names(rows: list[list[str]]) -> None:
+    """Over a full row of names, a name with empty cells after it stands for those columns too."""
+    if len(rows) < 3 or len(own_cells(rows[0])) < 2 or not all(rows[1][1:]):
+        return
+    if any(map(is_figure, rows[0] + rows[1])) or not any(map(is_figure, rows[2])):
+        return
+    grid = Grid()
+    grid.add_row()
+    starts = [0, *(column for column, cell in enumerate(rows[0]) if column and own_cells([cell]))]
+    for start, end in pairwise([*starts, len(rows[0])]):
+        grid.add(rows[0][start], end - start)
+    rows[0] = grid.finish()[0]
+
+
 def _side_by_side(rows: list[list[str]]) -> Iterator[Block]:
     """Beyond an empty column, what begins further down is a table of its own."""
     # The first row with something in it, for each column.
@@ -74,4 +88,5 @@ def _side_by_side(rows: list[list[str]]) -> Iterator[Block]:
             return
     for row in rows:
         del row[:margin]
+    _spread_group_names(rows)
     yield from make_table(rows)

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from ragenta.schemas.limits import MAX_TABLE_PADDING
 from ragenta.workers.io.documents.blocks import Block, Table, Text, UnreadableError
@@ -74,7 +74,8 @@ class Grid:
     def add(self, text: str, columns: int = 1, rows: int = 1) -> None:
         self._fill()
         row = self.rows[-1]
-        row.append(sys.intern(text))
+        # Short texts repeat, and a string takes 50 bytes besides its letters.
+        row.append(sys.intern(text) if len(text) < 5 else text)
         if columns > 1 or rows > 1:
             short = text if len(text) <= LONGEST_CAPTION else text[:LONGEST_CAPTION] + "…"
             cells = [short, *[_Across(short)] * (min(columns, _WIDEST_SPAN) - 1)]
@@ -127,7 +128,7 @@ def make_table(
     head, body = rows[:count], rows[count:]
     lines += _take_scales(head)
     header = [
-        " ".join(text for text, _ in groupby(row[column] for row in head if row[column]))
+        " ".join(text for text, _ in groupby(row[column] for row in head if row[column].strip("-")))
         for column in range(len(rows[0]))
     ]
     groups = list(_column_groups(header, body))
@@ -162,7 +163,7 @@ def _is_title(row: list[str], below: list[str]) -> bool:
 
 def _take_scales(head: list[list[str]]) -> list[str]:
     """Takes out a scale in the corner, and a scale or sentence across all the columns."""
-    scales = []
+    scales: list[str] = []
     for columns in (slice(1), slice(1, None)):
         is_open = False
         for row in head:
@@ -180,36 +181,51 @@ def _count_header_rows(rows: list[list[str]], declared: int | None) -> int:
     if declared is not None and declared < len(rows):
         count = declared
     else:
-        first = own_cells(rows[0][1:])
-        # Sizes or hours may head columns, but then words do not stand among them.
-        has_values = (
-            bool(first) and bool(rows[0][0]) and sum(map(is_figure, first)) * 2 > len(first)
-        )
-        is_numbered = all(row[0].rstrip(".").isdecimal() for row in rows[:3])
-        is_form = len(rows[0]) == 2 and rows[0][0].endswith(":")
-        count = 0 if has_values or is_numbered or is_form else 1
+        count = int(_looks_like_header(rows))
     while 0 < count < min(len(rows) - 1, _MOST_HEADER_ROWS):
         above, row = rows[count - 1], rows[count]
-        divides = any(
-            isinstance(upper, _Across) and upper and lower and not isinstance(lower, _Across)
-            for upper, lower in zip(above, row, strict=True)
-        )
-        unlabelled = row[0] in ("", above[0]) or bool(SCALE.search(row[0]))
-        over_figures = any(is_figure(cell) for each in rows[count + 1 :][:6] for cell in each[1:])
-        if any(map(is_figure, row[1:])) or not any(own_cells(row[1:])):
+        names = [cell for cell in own_cells(row[1:]) if cell != "-"]
+        if not names or any(map(is_figure, names)):
             break
-        if not ((divides and (unlabelled or not above[0])) or (unlabelled and over_figures)):
+        is_unlabelled = row[0] in ("", above[0]) or bool(SCALE.search(row[0]))
+        # The row above names groups of columns, by merged cells or by gaps.
+        divides = any(
+            (isinstance(upper, _Across) or not upper) and lower and not isinstance(lower, _Across)
+            for upper, lower in zip(above[1:], row[1:], strict=True)
+        )
+        over_figures = any(
+            is_figure(cell) and name
+            for below in rows[count + 1 : count + 7]
+            for cell, name in zip(below[1:], row[1:], strict=True)
+        )
+        if divides + over_figures + (is_unlabelled or (divides and not above[0])) < 2:
             break
         count += 1
     return count
+
+
+def _looks_like_header(rows: list[list[str]]) -> bool:
+    first = rows[0]
+    is_form = len(first) == 2 and first[0].endswith(":")
+    if is_form or all(row[0].rstrip(".").isdecimal() for row in rows[:3]):
+        return False
+    cells = own_cells(first[1:])
+    # Months, hours or sizes may head columns, and then go up in even steps.
+    numbers = [int(cell.rstrip("%")) for cell in cells if re.fullmatch(r"\d{1,9}%?", cell)]
+    steps = {b - a for a, b in pairwise(numbers)}
+    is_series = len(numbers) == len(cells) > 2 and len(steps) == 1 and min(steps) > 0
+    return is_series or not first[0] or sum(map(is_figure, cells)) * 2 <= len(cells)
 
 
 def _column_groups(header: list[str], body: list[list[str]]) -> Iterator[tuple[int, int]]:
     """Ranges of columns that are one to the eye: spacers, and signs set apart from numbers."""
     start = 0
     for end in range(1, len(header)):
+        if not header[end] and not any(row[end] for row in body):
+            continue
         names = set(header[start : end + 1]) - {""}
-        if len(names) > 1 or any(_stand_apart(row[start:end], row[end]) for row in body):
+        is_far = end - start > _WIDEST_SPAN
+        if is_far or len(names) > 1 or any(_stand_apart(row[start:end], row[end]) for row in body):
             yield start, end
             start = end
     yield start, len(header)

@@ -157,3 +157,28 @@ def test_unreadable_files_give_their_reason(name, data, reason):
 )
 def test_a_title_that_no_author_gave_is_not_used(name, data):
     assert cut(name, data).title == "Fares"
+
+
+@pytest.mark.parametrize(
+    ("head", "header"),
+    [
+        (
+            ",Summer,,Winter\nPier,Boats,Fees,Fees",
+            "Pier | Summer Boats | Summer Fees | Winter Fees",
+        ),
+        ("Pier,Boats,Fees,Depth\n,-,£,m", "Pier | Boats | Fees £ | Depth m"),
+        ("Month,1,2,3", "Month | 1 | 2 | 3"),
+        ("Cafe\u0301,A,B,C", "Café | A | B | C"),
+    ],
+)
+def test_a_sheets_header(head, header):
+    lines = text_of("a.csv", f"{head}\nSkarra,4,17,9\nHolm,2,8,5").splitlines()
+    assert (lines[0], lines[2]) == (f"| {header} |", "| Skarra | 4 | 17 | 9 |")
+
+
+@pytest.mark.parametrize(
+    ("row", "problem"), [("Rope, chain,4", "line 3 has more cells"), ('"Rope,4', "quote on line 3")]
+)
+def test_a_bad_csv_row_is_listed(row, problem):
+    result = cut("a.csv", f"Item,Price\nOar,9\n{row}\nBuoy,2")
+    assert problem in result.problem and "| Oar | 9 |" in result.chunks[0].text

@@ -7,6 +7,8 @@ import docx
 import openpyxl
 import pytest
 from docx.enum.style import WD_STYLE_TYPE
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 
 from ragenta.workers.io.documents import office
 from tests.search.documents import cut, text_of, word
@@ -116,3 +118,35 @@ def test_a_file_that_unpacks_too_far_is_refused(content):
     with zipfile.ZipFile(stream := io.BytesIO(word("Text.")), "a", zipfile.ZIP_DEFLATED) as file:
         file.writestr("word/more.xml", content)
     assert "unpacks to" in cut("a.docx", stream.getvalue()).problem
+
+
+@pytest.mark.parametrize(
+    ("middle", "text"),
+    [
+        ("<w:r><w:noBreakHyphen/></w:r>", "10-20"),
+        ('<w:r><w:sym w:font="Symbol" w:char="F0B1"/></w:r>', "10±20"),
+        ('<w:r><w:sym w:font="Webdings" w:char="F034"/></w:r>', "10 20"),
+        ("<w:del><w:r><w:delText>5</w:delText></w:r></w:del><w:r><w:tab/></w:r>", "10 20"),
+        (
+            '<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:ddList><w:result w:val="1"/>'
+            '<w:listEntry w:val=" or "/><w:listEntry w:val=" to "/></w:ddList></w:ffData>'
+            '</w:fldChar></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>',
+            "10 to 20",
+        ),
+    ],
+)
+def test_what_stands_between_two_numbers_in_word_is_kept(middle, text):
+    document = docx.Document()
+    runs = f"<w:r><w:t>10</w:t></w:r>{middle}<w:r><w:t>20</w:t></w:r>"
+    paragraph = docx.oxml.parse_xml(f"<w:p {docx.oxml.ns.nsdecls('w')}>{runs}</w:p>")
+    document.element.body.insert(0, paragraph)
+    assert text_of("a.docx", saved(document)) == text
+
+
+def test_a_workbooks_struck_and_raised_text():
+    book = openpyxl.Workbook()
+    raised = TextBlock(InlineFont(vertAlign="superscript"), "1")
+    for row in (["Item", "Was", "Price"], ["Rope", 30, CellRichText("250", raised)], ["Oar", 8, 9]):
+        book.active.append(row)
+    book.active["B2"].font = openpyxl.styles.Font(strike=True)
+    assert "| Rope |  | 250^1 |" in text_of("a.xlsx", saved(book))

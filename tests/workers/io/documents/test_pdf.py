@@ -175,3 +175,16 @@ def test_without_tesseract_a_scan_is_listed_with_the_command(monkeypatch):
 def test_a_page_that_unpacks_too_far_is_refused():
     data = pdf("Text.") + b"9 0 obj <<>> stream\n" + zlib.compress(b" " * 20_000_000)
     assert "unpacks to over" in cut("a.pdf", data).problem
+
+
+def test_names_at_the_left_of_their_columns_and_labels_at_the_foot_of_their_rows():
+    rows = [
+        ["", "2022", "", "2023", ""],
+        ["Pier", "Use", "Fees", "Use", "Fees"],
+        ["North", "Boats", "40", "Boats", "50"],
+        ["South", "Nets", "12", "Nets and\nropes", "13"],
+    ]
+    SimpleDocTemplate(stream := io.BytesIO()).build([Table(rows)])
+    lines = text_of("a.pdf", stream.getvalue()).splitlines()
+    assert lines[0] == "| Pier | 2022 Use | 2022 Fees | 2023 Use | 2023 Fees |"
+    assert lines[3:] == ["| South | Nets | 12 | Nets and ropes | 13 |"]

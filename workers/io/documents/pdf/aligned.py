@@ -166,6 +166,8 @@ def _carries_on(row: list[str], cells: list[str], is_tight: bool) -> bool:
         return False
     if not cells[0]:
         return is_tight or not any(map(is_figure, cells)) or not any(map(is_figure, row))
+    if not row[0] and not any(map(is_figure, row)) and any(map(all, pairs)):
+        return True  # The label stands at the foot of its row.
     one_is_label = not any(row[1:]) or not any(cells[1:])
     wraps = re.match(r"\(?[a-z]{2}", cells[0]) and not row[0][:1].islower()
     return is_tight or (one_is_label and bool(wraps or _UNFINISHED.search(row[0])))

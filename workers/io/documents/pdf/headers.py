@@ -39,7 +39,7 @@ def _lines_above_figures(lines: list[Line]) -> int:
     values = min((line[1].left for line in lines if has_figures(line)), default=0)
     count, has_corner, is_bold = 0, False, False
     for position, line in enumerate(lines[:first]):
-        is_labelled = line[0].left < left + 4 * line[0].size
+        is_labelled = line[0].left < left + 4 * line[0].size and line[0].center < values
         if len(line) == 1 and (is_labelled or line[0].right < values - 6 * line[0].size):
             continue
         # After the line with the corner's name, a label begins a row, as does plainer type.

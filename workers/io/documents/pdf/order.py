@@ -114,10 +114,9 @@ def _columns(lines: list[Line]) -> list[list[Line]]:
     margin = min((line[0].left for line in lines), default=0)
     edges = Counter(round(p.left) for line in lines for p in line if len(p.text) > 11)
     for edge in sorted(edge for edge, count in edges.items() if count > 2 and edge > margin + 80):
-        runs = groupby(
-            range(len(lines)), lambda n, x=edge - 2: all(not p.left < x < p.right for p in lines[n])
-        )
-        for band in (list(run) for is_clear, run in runs if is_clear):
+        is_clear = [not any(p.left < edge - 2 < p.right for p in line) for line in lines]
+        runs = groupby(range(len(lines)), is_clear.__getitem__)
+        for band in (list(run) for clear, run in runs if clear):
             # A table above or below the columns may happen to leave the same gap.
             texts = [
                 n
