@@ -1,12 +1,17 @@
 """Orchestration alone: `ragenta run` on an engine that answers at once, at growing sizes.
 
 python -m benchmarks.scale [--sizes 1000 10000 100000]
+python -m benchmarks.scale --each 20 --sizes 500 5000
 
 A short run's time varies by a fifth on a shared machine, so each size but the largest is run three
 times, and the run with the median time is shown.
+
+With --each, a size is a number of documents, and each is asked so many questions by the method
+`rag`: one search of the embedded index and one model call a cell. Indexing counts as start-up.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -32,15 +37,31 @@ def tree_memory(process: psutil.Process) -> int:
     return total
 
 
-def measure(folder: Path, size: int, passages: int) -> tuple[int, Run]:
+def write_grid(folder: Path, documents: int, questions: int) -> list[str]:
+    """A corpus and a checklist, as arguments of `ragenta run`."""
+    corpus, checklist = folder / f"{documents}-documents", folder / "checklist.jsonl"
+    corpus.mkdir(exist_ok=True)
+    items = range(questions)
+    for number in range(documents):
+        clauses = (f"## Clause {n}\n\nThe fee for item{n} is {number + n} pounds." for n in items)
+        (corpus / f"{number:06}.md").write_text("\n\n".join([f"# Contract {number}", *clauses]))
+    lines = (json.dumps({"question": f"What is the fee for item{n}?"}) for n in items)
+    checklist.write_text("\n".join(lines))
+    return [str(checklist), "--corpus", str(corpus), "--each", "document", "--method", "rag"]
+
+
+def measure(folder: Path, size: int, passages: int, each: int | None) -> tuple[int, Run]:
     """Peak memory and the run."""
-    questions = write_questions(folder / f"{size}.jsonl", size, passages)
+    if each:
+        job = [*write_grid(folder, size, each), "--top-k", str(passages)]
+    else:
+        job = [write_questions(folder / f"{size}.jsonl", size, passages), "--method", "ragenta"]
     out = tempfile.mkdtemp(dir=folder)
-    command = ["run", questions, "--out", out, "--method", "ragenta", "--cache", "off"]
+    command = ["run", *job, "--out", out, "--cache", "off"]
     peak = 0
     driver = psutil.Popen(
         [sys.executable, "-m", "ragenta", *command],
-        env=os.environ | FAKE_FLAGS,
+        env=os.environ | FAKE_FLAGS | {"RAGENTA_INDEX_CACHE": tempfile.mkdtemp(dir=folder)},
         stdout=subprocess.DEVNULL,
     )
     while driver.poll() is None:
@@ -48,7 +69,7 @@ def measure(folder: Path, size: int, passages: int) -> tuple[int, Run]:
         with suppress(psutil.TimeoutExpired):
             driver.wait(1)
     run = Run(out)
-    assert run.manifest.counts["answered"] == size
+    assert run.manifest.counts["answered"] == size * (each or 1)
     return peak, run
 
 
@@ -60,14 +81,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
     parser.add_argument("--passages", type=int, default=5, help="for each question")
+    parser.add_argument("--each", type=int, help="questions to ask of each document")
+    parser.add_argument("--repeats", type=int, default=3, help="of each size but the largest")
     options = parser.parse_args()
-    print("| Questions | Seconds | Start-up, apart | Model calls a second | Peak memory |")
+    counted = "Documents" if options.each else "Questions"
+    print(f"| {counted} | Seconds | Start-up, apart | Model calls a second | Peak memory |")
     print("| --- | --- | --- | --- | --- |")
     before = None
     with tempfile.TemporaryDirectory() as folder:
         for size in options.sizes:
-            repeats = 1 if size == max(options.sizes) else 3
-            runs = [measure(Path(folder), size, options.passages) for _ in range(repeats)]
+            repeats = 1 if size == max(options.sizes) else options.repeats
+            runs = [
+                measure(Path(folder), size, options.passages, options.each) for _ in range(repeats)
+            ]
             peak, run = sorted(runs, key=lambda each: working_seconds(each[1]))[repeats // 2]
             manifest, seconds = run.manifest, working_seconds(run)
             rate = manifest.usage.calls / seconds

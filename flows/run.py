@@ -21,27 +21,31 @@ def run_questions(
     session: Session | None = None,
     *,
     started: float | None = None,
+    like: str | None = None,
 ) -> Run:
     """Answer the questions that `out` has no final record of, and write its files.
 
     Questions that fail are counted in `run.manifest.counts` and raise nothing. `InputError` means
     that nothing was done, and `FatalError` that the same call will resume. A deadline counts from
-    `started`, a reading of `time.monotonic()`, or else from this call.
+    `started`, a reading of `time.monotonic()`, or else from this call. With `each`, a new run
+    starts with the cells that it shares with the run at `like`.
     """
     questions, out = os.fspath(questions), os.fspath(out)
     settings = settings.asking(questions)
-    with begin_attempt(questions, out, settings, started) as attempt:
+    with begin_attempt(questions, out, settings, started, like) as attempt:
         if attempt.is_complete:
             return Run(out)
         plan = attempt.plan
         meter = Meter(plan.questions, before=0)
+        # A grid's cells are made a shard at a time.
+        asked = () if attempt.cells else read_questions(questions, settings.limit, settings)
         with (
             using_cached_index(settings),
             showing(meter),
             nullcontext(session) if session else Session(settings) as session,
-            spooled(read_questions(questions, settings.limit, settings), plan.shard_size) as spool,
+            spooled(asked, plan.shard_size) as spool,
         ):
-            if spool.questions != plan.questions:
+            if not attempt.cells and spool.questions != plan.questions:
                 raise InputError(f"{plan.input_path} changed while it was being read.")
             # Imported while the session starts, and never for a run that is refused.
             from ragenta.flows.runtime.flow import Job

@@ -27,8 +27,11 @@ class _Seen(BaseModel):
 def answer_new_files(watch: str, out: str, settings: Settings) -> list[FileJob]:
     folder = Folder(out)
     seen = _read_seen(folder)
+    stamp = _documents_stamp(settings)
     files = [
-        each for each in find_files(watch, out) if seen.files.get(each.location) != each.version
+        each
+        for each in find_files(watch, out)
+        if seen.files.get(each.location) != each.version + stamp
     ]
     jobs = [plan_job(file, out, settings, once=True) for file in _settled(files, watch, out)]
     # A file that stopped an earlier tick goes last, so that it cannot hold up the others.
@@ -36,7 +39,7 @@ def answer_new_files(watch: str, out: str, settings: Settings) -> list[FileJob]:
     answer_jobs(jobs, settings)
 
     dealt_with = {
-        job.file.location: job.file.version
+        job.file.location: job.file.version + stamp
         for job in jobs
         if job.state in ("finished", "done before") or job.is_malformed
     }
@@ -45,6 +48,16 @@ def answer_new_files(watch: str, out: str, settings: Settings) -> list[FileJob]:
         files_now = _read_seen(folder).files | dealt_with
         folder.write(_SEEN, _Seen(files=files_now).model_dump_json().encode())
     return [job for job in jobs if job.state != "done before"]
+
+
+def _documents_stamp(settings: Settings) -> str:
+    """A grid has new cells when the documents change, too."""
+    if not settings.each:
+        return ""
+    from ragenta.flows.runtime.attempt import source_stamp
+
+    # A search service has no stamp, so its documents are listed at every tick.
+    return f" {source_stamp(settings) or time.time()}"
 
 
 def _read_seen(folder: Folder) -> _Seen:

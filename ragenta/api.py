@@ -70,7 +70,10 @@ class RAGentA:
             return loop.wait(self._answer(asked))
 
     def run(self, questions: Location, out: Location) -> "Run":
-        """A question file, on Prefect and Ray, as `ragenta run` does it."""
+        """A question file, on Prefect and Ray, as `ragenta run` does it.
+
+        With the setting `each`, the result's `grid()` is a polars frame.
+        """
         from ragenta.flows.run import run_questions
 
         # The run's replicas need the memory that this process's models hold.

@@ -40,6 +40,8 @@ def answers_table(answers: Iterable[Answer]) -> pa.Table:
     rows = [answer.model_dump(mode="json") for answer in answers]
     for row in rows:
         row.update(id=str(row["id"]), input=json.dumps(row["input"], ensure_ascii=False))
+        if row["question_id"] is not None:
+            row["question_id"] = str(row["question_id"])
         if row["value"] is not None:
             row["value"] = json.dumps(row["value"], ensure_ascii=False)
     return pa.Table.from_pylist(rows, ANSWERS)

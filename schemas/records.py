@@ -57,6 +57,10 @@ class Answer(BaseModel):
 
     id: QuestionId = Field(description="As in the input, or else the position from 0.")
     question: str = Field(description="The question's text.")
+    question_id: QuestionId | None = Field(
+        None, description="With `--each`, the question's own id. `id` is `QUESTION_ID@WITHIN`."
+    )
+    within: str | None = Field(None, description="With `--each`, the document or the folder.")
     status: Status = Field(description="Only a failed question has an `error`.")
     answer: str = Field("", description="`[k]` cites the k-th of `passages`, from 1.")
     choice: str | None = Field(None, description="The chosen label, for multiple choice.")

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ragenta.flows.backfill.files import FoundFile
@@ -32,6 +32,8 @@ class FileJob:
     problem: str = ""
     # Only a change to the file can mend the problem.
     is_malformed: bool = False
+    # With `each`: the run of an earlier version of the file, whose cells the new run starts with.
+    like: str | None = None
 
     @property
     def failed(self) -> int:
@@ -43,7 +45,10 @@ class FileJob:
 
 
 def plan_job(file: FoundFile, out: str, settings: Settings, once: bool = False) -> FileJob:
-    """With `once`, a finished run stays as it is, whatever its settings and failed questions."""
+    """With `once`, a finished run stays as it is, whatever its settings and failed questions.
+
+    A grid whose documents have changed is not finished.
+    """
     try:
         questions = check_questions(file.location, settings.limit, settings)
     except InputError as error:
@@ -52,6 +57,7 @@ def plan_job(file: FoundFile, out: str, settings: Settings, once: bool = False) 
     job = FileJob(file, "to do", questions, file.place(out, questions.hash), left=questions.count)
     try:
         job.progress = progress = read_progress(job.out)
+        is_current = not settings.each or _count_cells(job, questions, out, settings)
     except InputError as error:
         job.state, job.problem = "refused", str(error)
         return job
@@ -59,11 +65,16 @@ def plan_job(file: FoundFile, out: str, settings: Settings, once: bool = False) 
     differences = progress.plan.differences(questions.hash, settings) if progress else []
     if progress and not progress.shards:
         differences = []
-    elif progress and not differences and not (settings.overwrite and progress.finished):
+    elif (
+        progress
+        and is_current
+        and not differences
+        and not (settings.overwrite and progress.finished)
+    ):
         job.left = progress.questions_left(settings)
     if progress and progress.running:
         job.state = "running elsewhere"
-    elif progress and progress.finished and (once or not job.left):
+    elif progress and progress.finished and is_current and (once or not job.left):
         job.state, job.left = "done before", 0
     elif differences and not settings.overwrite:
         job.state = "refused"
@@ -75,6 +86,28 @@ def plan_job(file: FoundFile, out: str, settings: Settings, once: bool = False) 
         job.state = "refused"
         job.problem = f"{file.location} has no passages: give --corpus or --index."
     return job
+
+
+def _count_cells(job: FileJob, questions: QuestionFile, out: str, settings: Settings) -> bool:
+    """Makes the job count cells. Returns whether its run has all of today's documents."""
+    # Not at the top, so that a schedule's idle tick stays light.
+    from ragenta.flows.runtime.attempt import earlier_grid, new_plan
+    from ragenta.flows.runtime.cells import Cells
+
+    location = job.file.location
+    settings = settings.asking(job.file.source or location)
+    plan = new_plan(location, questions, settings, Cells(location, settings))
+    job.questions, job.left = replace(questions, count=plan.questions), plan.questions
+    has_begun = job.progress and job.progress.shards
+    if job.progress and has_begun and job.progress.plan.has_layout_of(plan):
+        return True
+    for place in [job.out] if has_begun else job.file.places(out):
+        if earlier := earlier_grid(place, plan, settings):
+            # A cell that failed is asked again, which this count may miss.
+            left = plan.questions - earlier.cells_kept(plan)
+            if left < job.left:
+                job.left, job.like = left, None if has_begun else place
+    return False
 
 
 def answer_jobs(jobs: Sequence[FileJob], settings: Settings) -> None:
@@ -100,7 +133,7 @@ def answer_jobs(jobs: Sequence[FileJob], settings: Settings) -> None:
             print(f"File {position + 1} of {len(waiting)}: {job.file.location}", file=sys.stderr)
             job.state = "stopped"
             try:
-                run_questions(job.file.location, job.out, own, session)
+                run_questions(job.file.location, job.out, own, session, like=job.like)
             except InputError as error:
                 job.state, job.problem = "refused", redact(str(error))
             except RagentaError as error:

@@ -38,6 +38,14 @@ class FoundFile:
         stem = re.sub(r"\.\w+(\.(gz|bz2|xz))?$", "", self.name, flags=re.IGNORECASE)
         return f"{out.rstrip('/')}/{stem}-{input_hash[:12]}"
 
+    def places(self, out: str) -> list[str]:
+        """Those that any version of this file has been given."""
+        parent, _, prefix = self.place(out, "").rpartition("/")
+        own = re.compile(f"{re.escape(prefix)}[0-9a-f]{{12}}")
+        return [
+            f"{parent}/{name}" for name in sorted(Folder(parent).names()) if own.fullmatch(name)
+        ]
+
     @property
     def date(self) -> datetime.date | None:
         """The last one in its path."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from ragenta.flows.runtime.cells import Cells
 from ragenta.schemas.errors import FatalError, InputError, TransientError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.settings import Settings
@@ -15,6 +16,7 @@ from ragenta.tasks.methods import check_method
 from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import QuestionFile, check_questions
 from ragenta.workers.search.opening import full_path, named_index, open_backends, state_of
+from ragenta.workers.storage.carrying import EarlierGrid
 from ragenta.workers.storage.plan import Plan, deciding_settings
 from ragenta.workers.storage.progress import Progress, progress_of
 from ragenta.workers.storage.redaction import redact, redact_values
@@ -23,11 +25,12 @@ from ragenta.workers.storage.store import EXTRAS, RunStore
 
 # What is kept back from a deadline to save the shards, merge them and shut down.
 _RESERVE_SECONDS, _RESERVE_A_QUESTION, _RESERVE_A_SHARD = 3.0, 0.001, 0.03
+_LARGEST_SHARD = 128
 
 
 def default_shard_size(questions: int) -> int:
     """Small enough to lose little, large enough that Prefect's cost per task does not show."""
-    return max(4, min(128, questions // 50))
+    return max(4, min(_LARGEST_SHARD, questions // 50))
 
 
 def searches(settings: Settings) -> bool:
@@ -47,6 +50,10 @@ class Attempt:
     started: float
     # The same names may stand for other models now, which only loading them can tell.
     doubts_models: bool = False
+    # With `each`.
+    cells: Cells | None = None
+    # A grid of other questions or documents, whose cells are kept where they still stand.
+    carried: EarlierGrid | None = None
 
     @property
     def is_complete(self) -> bool:
@@ -71,14 +78,23 @@ class Attempt:
 
     def settle(self, models: dict[str, ModelIdentity], index: str | None) -> None:
         """Now that the models and the index are known, refuse to mix them with others."""
-        earlier = self.before.plan
-        if self.before.shards and (changes := earlier.changes(models, index)):
-            _refuse_unless_overwriting(self.store, self.settings, changes)
-            self.before, self.replaces = _nothing_done(self.plan), True
-        self.plan.models = self.before.plan.models | models
-        self.plan.index = index or self.before.plan.index
+        earlier = self.carried.progress if self.carried else self.before
+        if earlier.shards and (changes := earlier.plan.changes(models, index)):
+            if not self.carried or self.carried.store is self.store:
+                _refuse_unless_overwriting(self.store, self.settings, changes)
+            earlier = self.before = _nothing_done(self.plan)
+            self.replaces, self.carried = True, None
+        self.plan.models = earlier.plan.models | models
+        self.plan.index = index or earlier.plan.index
 
     def save_plan(self) -> None:
+        if self.carried and self.cells:
+            # After an outage, the plan may be saved already.
+            if self.store.plan() != self.plan:
+                shards = self.carried.shards_for(self.plan, self.cells.questions)
+                self.store.replace_shards(self.plan, shards)
+            self.before = progress_of(self.store, running=True) or self.before
+            return
         if self.replaces:
             self.store.clear()
         if not self._is_unchanged:
@@ -87,9 +103,12 @@ class Attempt:
 
 @contextmanager
 def begin_attempt(
-    questions: str, out: str, settings: Settings, started: float | None
+    questions: str, out: str, settings: Settings, started: float | None, like: str | None = None
 ) -> Iterator[Attempt]:
-    """Makes every check that needs no model, and holds the run's lock."""
+    """Makes every check that needs no model, and holds the run's lock.
+
+    A new grid starts with the cells that it shares with the run at `like`.
+    """
     started = time.monotonic() if started is None else started
     source = check_questions(questions, settings.limit, settings)
     check_method(settings)
@@ -100,12 +119,20 @@ def begin_attempt(
         )
     store = RunStore(out)
     with _as_refusal():
+        cells = Cells(questions, settings) if settings.each else None
         _check_destination(store, questions)
         store.lock.acquire()
     try:
         with _as_refusal():
             store.folder.discard_drafts()
-            attempt = _continue(store, _plan(questions, source, settings), settings, started)
+            attempt = _continue(
+                store, new_plan(questions, source, settings, cells), settings, started
+            )
+            attempt.cells = cells
+            begun = store.plan() if like else None
+            if like and not (begun and store.summaries()):
+                attempt.carried = earlier_grid(like, attempt.plan, settings)
+                attempt.plan.generation = begun.generation + 1 if begun else 0
         yield attempt
     finally:
         store.lock.release()
@@ -134,18 +161,35 @@ def _check_destination(store: RunStore, questions: str) -> None:
         raise InputError(f"The run would write over its own input, {questions}. Use another --out.")
 
 
-def _plan(questions: str, source: QuestionFile, settings: Settings) -> Plan:
+def new_plan(questions: str, source: QuestionFile, settings: Settings, cells: Cells | None) -> Plan:
+    count = len(cells.grid) if cells else source.count
+    size = settings.shard_size or default_shard_size(count)
+    if cells and source.count <= max(size, _LARGEST_SHARD):
+        # Whole rows, so that a document's questions are searched and read together.
+        size = max(1, size // source.count) * source.count
     return Plan(
         input_path=redact(questions),
         input_hash=source.hash,
-        questions=source.count,
-        shard_size=settings.shard_size or default_shard_size(source.count),
+        questions=count,
+        shard_size=size,
         settings=deciding_settings(settings),
-        source_stamp=_source_stamp(settings),
+        # A grid knows the version of each of its documents.
+        source_stamp=None if cells else source_stamp(settings),
+        grid=cells.grid if cells else None,
     )
 
 
-def _source_stamp(settings: Settings) -> str | None:
+def earlier_grid(location: str, plan: Plan, settings: Settings) -> EarlierGrid | None:
+    """The run at `location`, if it is a grid that was made with these settings."""
+    store = RunStore(location)
+    progress = progress_of(store, running=False)
+    if not (plan.grid and progress and progress.plan.grid):
+        return None
+    differs = progress.plan.differences(progress.plan.input_hash, settings)
+    return None if differs else EarlierGrid(store, progress)
+
+
+def source_stamp(settings: Settings) -> str | None:
     if not searches(settings):
         return None
     if settings.corpus:
@@ -158,11 +202,23 @@ def _continue(store: RunStore, plan: Plan, settings: Settings, started: float) -
     before, manifest = progress_of(store, running=True), store.manifest()
     if before and (before.shards or before.finished):
         differences = before.plan.differences(plan.input_hash, settings)
+        if before.plan.grid and plan.grid:
+            differences = before.plan.differences(before.plan.input_hash, settings)
+            if lost := before.plan.grid.questions_missing_from(plan.grid):
+                _refuse_unless_overwriting(
+                    store, settings, [f"question {lost[0]} is reworded or gone"]
+                )
         servers = _servers(redact_values(settings.model_dump(mode="json")))
         has_moved = manifest is not None and _servers(manifest.settings) != servers
         # A server may move, so only --overwrite takes another address for another model.
         if not differences and not (has_moved and settings.overwrite):
-            plan.shard_size = before.plan.shard_size
+            if not before.plan.has_layout_of(plan):
+                plan.generation = before.plan.generation + 1
+                earlier = EarlierGrid(store, before)
+                return Attempt(
+                    settings, store, plan, _nothing_done(plan), False, started, carried=earlier
+                )
+            plan.shard_size, plan.generation = before.plan.shard_size, before.plan.generation
             doubts = has_moved or settings.overwrite
             return Attempt(settings, store, plan, before, False, started, doubts)
         _refuse_unless_overwriting(store, settings, differences)

@@ -92,6 +92,8 @@ class Job:
         async def index() -> None:
             work = partial(prepare_index, self._settings, pool)
             self._index = await self._outages.retry(work)
+            if self._attempt.cells:
+                await self._storage(self._attempt.cells.note_unread, self._index)
 
         with suppress(TimeoutError):
             async with asyncio.timeout_at(self._attempt.cutoff):
@@ -137,10 +139,14 @@ class Job:
                 search.close()
 
     async def _answer_shard(self, number: int, runner: StageRunner) -> None:
-        questions = self._spool.shard(number)
+        plan, cells = self._attempt.plan, self._attempt.cells
+        questions = cells.shard(plan, number) if cells else self._spool.shard(number)
         earlier: list[Record | None] = [None] * len(questions)
         if number in self._saved:
-            earlier = [*(await self._storage(self._store.read_shard, number)).records()]
+            saved = (await self._storage(self._store.read_shard, number)).records()
+            # A shard that was carried over from another grid lacks the new cells.
+            by_id = {record[0].id: record for record in saved}
+            earlier = [by_id.get(question.id) for question in questions]
         by_place = {
             place: QuestionState(question)
             for place, (question, found) in enumerate(zip(questions, earlier, strict=True))
@@ -157,6 +163,9 @@ class Job:
             )
 
         async def save() -> None:
+            for place, state in by_place.items():
+                if cells and state.answer:
+                    state.answer = cells.finish(plan.positions(number)[place], state.answer)
             records = [_better(by_place.get(place), found) for place, found in enumerate(earlier)]
             await self._save(number, records, costs)
 

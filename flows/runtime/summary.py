@@ -17,13 +17,19 @@ def summarise(location: str, manifest: Manifest, tally: Tally) -> list[tuple[str
         timing.append(f"{3600 * tally.done / working:,.0f} questions an hour")
     if manifest.engine_busy is not None:
         timing.append(f"models busy {manifest.engine_busy:.0%}")
+    # With the cache off, equal requests that are in flight together still share one reply.
+    is_off = manifest.settings.get("cache") == "off"
+    spared = "shared with an equal request" if is_off else "from the result cache"
+    calls = f"{usage.calls:,}"
+    if usage.cache_hits or not is_off:
+        calls += f", and {usage.cache_hits:,} {spared}"
     rows = [
         (
-            "Questions",
+            "Cells" if manifest.settings.get("each") else "Questions",
             f"{tally.done:,}: {tally.answered:,} answered, {tally.abstained:,} abstained, "
             f"{tally.failed:,} failed",
         ),
-        ("Model calls", f"{usage.calls:,}, and {usage.cache_hits:,} from the result cache"),
+        ("Model calls", calls),
         (
             "Tokens",
             f"{usage.prompt_tokens:,} in ({usage.cached_tokens:,} reused), "

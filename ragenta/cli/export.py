@@ -13,7 +13,9 @@ FORMATS = "liverag, trec-rag-2024, trec-rag-2025, trec-rag-2026, trec-run, alce 
 
 def command(
     run: Annotated[str, typer.Argument(help="A finished run.")],
-    format_name: Annotated[str, typer.Option("--format", help=f"xlsx, {FORMATS}")],
+    format_name: Annotated[
+        str, typer.Option("--format", help=f"xlsx, {FORMATS} For a grid, also parquet.")
+    ],
     to: Annotated[str, typer.Option(help="The file to write.")],
     team_id: Annotated[str | None, typer.Option(help="Your team, for TREC RAG.")] = None,
     run_id: Annotated[
@@ -58,6 +60,7 @@ def command(
         overwrite=overwrite,
     )
     count = source.manifest.counts["questions"]
-    print(f"Wrote {count} questions.", *notes, sep="\n", file=sys.stderr)
+    unit = "cells" if source.manifest.settings.get("each") else "questions"
+    print(f"Wrote {count} {unit}.", *notes, sep="\n", file=sys.stderr)
     if to != "/dev/stdout":
         print(to)

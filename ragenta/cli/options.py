@@ -36,6 +36,10 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "sheet": (str, "The workbook's sheets to read. Default: all that have questions."),
     "question_column": (str, "The questions' column, by header or letter. Default: found."),
     "id_column": (str, "The ids' column, by header or letter, or none. Default: found."),
+    "each": (
+        str,
+        "Ask every question of each document, or of each top folder: document or folder.",
+    ),
     "limit": (int, "Only the first N questions."),
     "deadline": (str, "End within this time, such as 2h, with a record for every question."),
     "max_cost": (float, "Stop, resumably, before spending more. Needs the setting `prices`."),

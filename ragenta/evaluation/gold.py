@@ -109,7 +109,9 @@ def _numbers(row: Mapping[str, Any], answers: list[str]) -> tuple[list[GoldNumbe
         found = read_gold_number(text, scale, is_computed=True)
         return ([found], scale) if found else ([], None)
     # A scale is that of the first answer. Others may be its roundings in another scale.
-    if scale and scale in SCALES and (found := read_gold_number(answers[0], scale)):
+    # A cell's `value` is in full.
+    is_known = scale or "value" in fields
+    if is_known and scale in SCALES and (found := read_gold_number(answers[0], scale)):
         return [found], scale
     return [*filter(None, map(read_gold_number, answers))], None
 

@@ -96,7 +96,10 @@ def evaluate(
     for answer in answers:
         answered = answer.status == "answered"
         text = strip_marks(answer.answer) if answered else ""
-        scored = Scored(answer.id, answer.question, answer.status, text, answer.input, Gold())
+        # So that the results can be broken down by them.
+        place = answer.model_dump(include={"question_id", "within"}, exclude_none=True)
+        fields = answer.input | place
+        scored = Scored(answer.id, answer.question, answer.status, text, fields, Gold())
         scored.confidence = answer.confidence if answered else None
         questions.append(scored)
         shown.append([doc_id for passage in answer.passages for doc_id in passage.doc_IDs])
@@ -219,6 +222,9 @@ def _has_right_value(gold: Gold, value: object, text: str) -> bool | None:
     # Papers look for a figure among the accepted answers as text, and so do we without a value.
     if gold.numbers and (gold.scale is not None or values.is_number(value)):
         return values.gives_number(value, text, gold.numbers)
+    # A date is in ISO form, however its text words it.
+    if isinstance(value, str) and value in gold.answers:
+        return True
     return None
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
+from ragenta.evaluation.cells import read_cell_gold
 from ragenta.evaluation.ranking_metrics import CUTOFFS
 from ragenta.evaluation.results import Evaluation
 from ragenta.evaluation.scoring import Qrels, evaluate, evaluate_run
@@ -57,7 +58,7 @@ class Subject:
         for answer in self.run.records() if self.run else read_submission(self.location):
             if not self.run and isinstance(answer.id, str):
                 answer.id = in_gold(answer.id)
-            seen.add(str(answer.id))
+            seen.add(self._key(answer))
             yield self._with_gold(answer) if self._questions else answer
 
         if self._questions and seen.isdisjoint(gold_ids):
@@ -73,8 +74,13 @@ class Subject:
             for key in missing:
                 yield self._with_gold(Answer(id=key, question="", status="failed"))
 
+    def _key(self, answer: Answer) -> str:
+        """A cell with no gold of its own has that of its question."""
+        is_own = answer.within is None or str(answer.id) in self._gold
+        return str(answer.id if is_own else answer.question_id)
+
     def _with_gold(self, answer: Answer) -> Answer:
-        question = self._gold.get(str(answer.id))
+        question = self._gold.get(self._key(answer))
         if question is None:
             return answer.model_copy(update={"input": {}})
         if question.text and answer.question and question.text.split() != answer.question.split():
@@ -91,6 +97,9 @@ class Subject:
     def _gold(self) -> dict[str, Question]:
         if not self._questions:
             return {}
+        is_grid = self.run and self.run.manifest.settings.get("each")
+        if is_grid and (cells := _by_id(read_cell_gold(self._questions))):
+            return cells
         layout, name = self._layout, PurePath(self._questions).name
         if self.run and PurePath(self.run.manifest.input_path).name == name:
             layout = layout.or_those_of(self.run.manifest.settings)

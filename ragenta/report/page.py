@@ -13,9 +13,13 @@ from ragenta.report.listing import list_questions
 from ragenta.report.losses import LOSSES
 from ragenta.report.sources import SourceLinks
 from ragenta.report.summary import WEAK_BELOW, Summary
+from ragenta.submissions.workbooks.wording import LOW_CONFIDENCE
 
-_STYLES = ("page.css", "totals.css", "questions.css")
-_SCRIPTS = ("elements.js", "passage.js", "candidates.js", "question.js", "list.js", "main.js")
+_STYLES = ("page.css", "totals.css", "questions.css", "grid.css")
+_SCRIPTS = (
+    *("elements.js", "passage.js", "candidates.js", "question.js"),
+    *("list.js", "grid.js", "main.js"),
+)
 
 
 def render_report(
@@ -49,12 +53,14 @@ def _templates() -> jinja2.Environment:
         comparison=comparison,
         group_metrics=wording.group_metrics,
         losses=LOSSES,
+        unsure_below=LOW_CONFIDENCE,
         weak_below=WEAK_BELOW,
     )
     templates.filters.update(
         duration=wording.duration,
         metric_name=wording.metric_name,
         metric_value=wording.metric_value,
+        money=wording.money,
         number=wording.number,
         setting_text=comparison.setting_text,
     )

@@ -16,15 +16,30 @@ from ragenta.evaluation import (
     headline_metric,
 )
 from ragenta.evaluation.scoring import cached_replies, filter_score
+from ragenta.evaluation.values import is_number
 from ragenta.report.charts import Histogram, histogram
 from ragenta.report.losses import Loss, is_right, where_lost
 from ragenta.report.wording import value_text
 from ragenta.schemas.records import Answer, Judgment, Status
+from ragenta.submissions.workbooks.wording import evidence
 from ragenta.workers.storage.run import Run
 
 # An answer is weakly supported if its weakest sentence scores under this.
 WEAK_BELOW = 0.75
 _TITLES_SHOWN = 3
+_EVIDENCE_CHARACTERS = 500
+
+
+@dataclass(slots=True)
+class Cell:
+    """A question's place in a grid."""
+
+    question_id: str
+    within: str
+    # To sort by.
+    number: float | None
+    # In short, since a large grid's details do not all fit.
+    evidence: str
 
 
 @dataclass(slots=True)
@@ -48,6 +63,7 @@ class Row:
     # Of the weakest sentence.
     support: float | None
     tokens: int
+    cell: Cell | None
 
     @property
     def needs_attention(self) -> bool:
@@ -74,6 +90,14 @@ class Summary:
     @property
     def headline(self) -> str | None:
         return headline_metric(self.evaluation.metrics)
+
+    @property
+    def each(self) -> str | None:
+        return self.run.manifest.settings.get("each")
+
+    @property
+    def grid_width(self) -> int:
+        return len({row.cell.question_id for row in self.rows if row.cell})
 
     @property
     def cached_replies(self) -> int:
@@ -158,4 +182,14 @@ def _row(summary: Summary, answer: Answer, scored: Scored, candidates: Sequence[
         score=scored.scores.get(summary.headline or ""),
         support=min(supports, default=None),
         tokens=answer.usage.prompt_tokens + answer.usage.completion_tokens,
+        cell=_cell(answer),
     )
+
+
+def _cell(answer: Answer) -> Cell | None:
+    if answer.within is None:
+        return None
+    number = float(str(answer.value)) if is_number(answer.value) else None
+    lines = "\n".join(evidence(answer))
+    shown = lines[:_EVIDENCE_CHARACTERS] + "…" * (len(lines) > _EVIDENCE_CHARACTERS)
+    return Cell(str(answer.question_id), answer.within, number, shown)

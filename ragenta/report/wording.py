@@ -1,5 +1,6 @@
 """How the report writes names and numbers."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
@@ -52,6 +53,11 @@ def group_metrics(metrics: Iterable[str]) -> dict[str, list[str]]:
 
 def number(value: float) -> str:
     return f"{value:z,.10g}".replace("-", "−")
+
+
+def money(amount: float) -> str:
+    """In the currency of the run's prices. A small amount keeps two digits that are not 0."""
+    return f"{amount:,.{max(2, 1 - math.floor(math.log10(amount)))}f}"
 
 
 def option_text(label: str, choices: Sequence[Choice]) -> str:

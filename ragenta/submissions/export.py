@@ -4,6 +4,7 @@ import csv
 import json
 import posixpath
 import re
+from datetime import date
 from typing import Any, TextIO
 
 from ragenta.evaluation.scoring import ranked_documents, read_candidates
@@ -37,7 +38,7 @@ def export_run(
     overwrite: bool = False,
 ) -> list[str]:
     """Returns notes on what had to be changed. `kept` makes `trec-run` list only kept documents."""
-    name, settings = check_format(format_name, "xlsx"), run.manifest.settings
+    name, settings = check_format(format_name, "xlsx", "parquet"), run.manifest.settings
     if not settings.get("write", True) and name not in ("trec-run", "csv"):
         raise InputError(f"{run.location} only retrieves, and {name} needs answers. Try trec-run.")
     if kept and name != "trec-run":
@@ -64,7 +65,12 @@ def export_run(
     encoding = "utf-8-sig" if name == "csv" else "utf-8"
     inputs = [run.manifest.input_path]
     with writing(to, encoding, command="export", inputs=inputs, overwrite=overwrite) as stream:
-        if name == "csv":
+        if name == "parquet":
+            run.grid().write_parquet(stream.buffer)
+        elif name == "csv" and settings.get("each"):
+            frame = run.grid()
+            csv.writer(stream).writerows(map(_cell, row) for row in [frame.columns, *frame.rows()])
+        elif name == "csv":
             _write_csv(run, stream)
         elif name == "alce":
             _write_alce(run, stream, submission)
@@ -127,5 +133,5 @@ def _cell(value: Any) -> str:
     """A spreadsheet would run text that starts like a formula."""
     if value is None:
         return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = str(value) if isinstance(value, str | date) else json.dumps(value, ensure_ascii=False)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

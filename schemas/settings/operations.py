@@ -1,7 +1,7 @@
 """How a run is spread out and kept going."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -50,6 +50,9 @@ class OperationSettings(SettingsGroup):
         ge=1,
         le=10_000,
         description="Questions that one replica works on at once. Default: by engine, 8 to 256.",
+    )
+    each: Literal["document", "folder"] | None = Field(
+        None, description="Ask every question of each `document`, or of each top `folder`."
     )
     limit: int | None = Field(None, ge=1, description="Only the first N questions.")
     deadline: Annotated[Duration | None, OPERATIONAL] = Field(

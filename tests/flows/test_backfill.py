@@ -158,7 +158,7 @@ def test_a_file_that_is_still_being_written_waits(inbox, monkeypatch):
 def test_a_fault_stops_the_backfill_and_a_deadline_is_shared(inbox, monkeypatch):
     deadlines = []
 
-    def run_questions(questions, out, settings, session):
+    def run_questions(questions, out, settings, session, like):
         deadlines.append(settings.deadline)
         raise FatalError("The server is down.")
 

@@ -158,6 +158,10 @@ class SearchBackend(ABC):
     def documents(self, corpus: str | None = None) -> set[str]:
         """The ids of the documents that can be searched, of one corpus or of all."""
 
+    def versions(self) -> Iterator[tuple[str, str]]:
+        """Each document's id, with texts that change when it does, where the backend can tell."""
+        return ((name, "") for name in self.documents())
+
 
 class DenseBackend(SearchBackend):
     kind = "dense"

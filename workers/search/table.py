@@ -99,6 +99,14 @@ class TableBackend(SearchBackend):
             table = self._latest if corpus else self._table
         return set(self._column(table, "doc_id", corpus and owner_of(corpus)))
 
+    def versions(self) -> Iterator[tuple[str, str]]:
+        with self._storage():
+            for batch in self._table.search().select(["doc_id", "id"]).limit(None).to_batches():
+                for name, record in zip(
+                    batch["doc_id"].to_pylist(), batch["id"].to_pylist(), strict=True
+                ):
+                    yield name, own.version if (own := RecordId.parse(record)) else record
+
     def search(
         self, queries: Sequence[Any], limit: int, documents: Sequence[str] = ()
     ) -> list[Found]:

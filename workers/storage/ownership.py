@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import platformdirs
 import pyarrow.parquet
@@ -14,6 +16,10 @@ from ragenta.schemas.records import Answer
 from ragenta.workers.storage.folder import Folder
 
 REPORT = "report.html"
+# A new workbook's author, and a filled-in copy's zip comment, which changes none of its parts.
+EXPORT_MARK = "ragenta export"
+# The last column of a grid in CSV or Parquet.
+WHY_FAILED = "why_failed"
 _REPORT_MARK = b'<meta name="generator" content="ragenta report">'
 _HEAD_BYTES = 4096
 
@@ -56,6 +62,20 @@ def is_report(folder: Folder, name: str = REPORT) -> bool:
     with folder.faults():
         is_file = folder.files.isfile(folder.path(name))
     return is_file and _REPORT_MARK in (folder.read(name, _HEAD_BYTES) or b"")
+
+
+def is_export(name: str, file: IO[bytes]) -> bool:
+    """Whether a workbook or a Parquet file is one that `export` wrote."""
+    # Whoever reads a damaged file next will say what is wrong with it.
+    with suppress(zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, OSError):
+        if name.lower().endswith(".parquet"):
+            return pyarrow.parquet.read_schema(file).names[-1:] == [WHY_FAILED]
+        with zipfile.ZipFile(file) as book:
+            if book.comment == EXPORT_MARK.encode():
+                return True
+            with book.open("docProps/core.xml") as properties:
+                return f">{EXPORT_MARK}<".encode() in properties.read(_HEAD_BYTES)
+    return False
 
 
 def is_result(folder: Folder, name: str) -> bool:

@@ -11,6 +11,7 @@ from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import OpenSearchSettings, PineconeSettings
 from ragenta.workers.engines.fingerprint import same_revision
 from ragenta.workers.plugins import with_source_hash
+from ragenta.workers.storage.grid import Grid
 from ragenta.workers.storage.redaction import redact_values
 
 
@@ -26,10 +27,20 @@ class Plan(BaseModel):
     # Known once the models are loaded.
     models: dict[str, ModelIdentity] = {}
     index: str | None = None
+    # With `each`. Then `questions` counts cells.
+    grid: Grid | None = None
+    # Raised when a grid's cells are carried over to another layout.
+    generation: int = 0
 
     @property
     def shards(self) -> int:
         return -(-self.questions // self.shard_size)
+
+    def positions(self, shard: int) -> range:
+        return range(self.questions)[shard * self.shard_size : (shard + 1) * self.shard_size]
+
+    def has_layout_of(self, other: "Plan") -> bool:
+        return self.input_hash == other.input_hash and self.grid == other.grid
 
     def differences(self, input_hash: str, settings: Settings) -> list[str]:
         """How a run of this input with these settings would differ from this one."""

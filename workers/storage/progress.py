@@ -46,7 +46,9 @@ class Progress:
         return [
             number
             for number in range(self.plan.shards)
-            if number not in self.shards or _to_redo(self.shards[number].tally, settings)
+            if number not in self.shards
+            or _to_redo(tally := self.shards[number].tally, settings)
+            or tally.done < len(self.plan.positions(number))
         ]
 
     def is_complete(self, input_hash: str, settings: Settings) -> bool:

@@ -50,6 +50,20 @@ class Run:
     def judgments(self) -> "pl.LazyFrame":
         return self._scan("judgments.parquet", JUDGMENTS)
 
+    def grid(self, field: str = "value") -> "pl.DataFrame":
+        """A run with `each`: a row for each document or folder, and a column for each question.
+
+        Cells hold this field of their answers. For `value`, a text answer gives its text.
+        """
+        from ragenta.workers.storage.grid_frame import grid_frame
+
+        if not (each := self.manifest.settings.get("each")):
+            raise InputError(
+                f"{self.location} is no grid: it was run without --each. "
+                "Its answers are in answers.parquet."
+            )
+        return grid_frame(self.records(), each, field)
+
     def records(self) -> Iterator[Answer]:
         """The answers in input order, one at a time."""
         with self._reading("answers.jsonl") as path, self._files.open(path, "rb") as lines:

@@ -25,7 +25,8 @@ RESULTS = ("answers.jsonl", "answers.parquet", "judgments.parquet")
 # Written on request, for users of the original script.
 EXTRAS = ("answers.json", "debug.json")
 _PLAN = f"{PRIVATE}/plan.json"
-_SHARDS = f"{PRIVATE}/shards"
+# Generations take turns.
+_SHARDS = (f"{PRIVATE}/shards", f"{PRIVATE}/shards-1")
 _ROW_GROUP_BYTES = 8 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError)
 
@@ -34,6 +35,8 @@ class RunStore:
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.folder = Folder(location)
         self.lock = lock_for(self.folder)
+        # That of the plan that was last read or saved. It says where the shards are.
+        self._generation = 0
 
     def plan(self) -> Plan | None:
         content = self.folder.read(_PLAN)
@@ -42,9 +45,11 @@ class RunStore:
         try:
             if json.loads(content)["format_version"] > RUN_FORMAT_VERSION:
                 raise InputError(f"{self.folder.location} was made by a newer release of ragenta.")
-            return Plan.model_validate_json(content)
+            plan = Plan.model_validate_json(content)
         except _DAMAGE:
             raise InputError(f"{self.folder.path(_PLAN)} is damaged. Use another --out.") from None
+        self._generation = plan.generation
+        return plan
 
     def manifest(self) -> Manifest | None:
         """None also where run.json is some other program's."""
@@ -67,23 +72,33 @@ class RunStore:
 
     def summaries(self) -> dict[int, ShardSummary]:
         """Of the saved shards, by number. A damaged one counts as missing."""
-        numbers = self._saved_numbers()
+        numbers = self._saved_numbers(self._generation)
         with ThreadPoolExecutor(1 if self.folder.is_local else 16) as threads:
             found = zip(numbers, threads.map(self._summary, numbers), strict=True)
             return {number: summary for number, summary in found if summary}
 
     def read_shard(self, number: int) -> Shard:
         try:
-            return Shard.from_bytes(self.folder.read(_shard_name(number)) or b"")
+            return Shard.from_bytes(self.folder.read(_shard_name(number, self._generation)) or b"")
         except _DAMAGE:
-            self.folder.delete(_shard_name(number))
+            self.folder.delete(_shard_name(number, self._generation))
             raise FatalError(f"Shard {number} was damaged, and has to be made again.") from None
 
     def save_plan(self, plan: Plan) -> None:
         self._write(_PLAN, plan.model_dump_json(indent=2).encode())
+        self._generation = plan.generation
+
+    def replace_shards(self, plan: Plan, shards: Iterable[tuple[int, Shard]]) -> None:
+        """Saves a plan of the next generation with its shards. Until then the old ones stand."""
+        self._delete_shards(plan.generation)
+        for number, shard in shards:
+            self._write(_shard_name(number, plan.generation), shard.to_bytes())
+        self.reopen()
+        self.save_plan(plan)
+        self._delete_shards(plan.generation - 1)
 
     def save_shard(self, number: int, shard: Shard) -> None:
-        self._write(_shard_name(number), shard.to_bytes())
+        self._write(_shard_name(number, self._generation), shard.to_bytes())
 
     def save_manifest(self, manifest: Manifest) -> None:
         self._write(MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
@@ -97,7 +112,8 @@ class RunStore:
         """Delete the run's own files. The plan stays until a new one replaces it."""
         self.lock.confirm()
         self.folder.delete(*self._derived_files(), *RESULTS, MANIFEST)
-        self.folder.delete(*map(_shard_name, self._saved_numbers()))
+        for generation in range(len(_SHARDS)):
+            self._delete_shards(generation)
 
     def merge(self, numbers: Iterable[int]) -> None:
         """Join the shards into the public files, holding a few megabytes at a time."""
@@ -126,12 +142,16 @@ class RunStore:
         self.lock.confirm()
         self.folder.write(name, content)
 
-    def _saved_numbers(self) -> list[int]:
-        stems = (name.removesuffix(".zip") for name in self.folder.names(_SHARDS))
+    def _delete_shards(self, generation: int) -> None:
+        numbers = self._saved_numbers(generation)
+        self.folder.delete(*(_shard_name(number, generation) for number in numbers))
+
+    def _saved_numbers(self, generation: int) -> list[int]:
+        stems = (name.removesuffix(".zip") for name in self.folder.names(_SHARDS[generation % 2]))
         return sorted(int(stem) for stem in stems if stem.isdecimal())
 
     def _summary(self, number: int) -> ShardSummary | None:
-        with self.folder.open(_shard_name(number)) as stream:
+        with self.folder.open(_shard_name(number, self._generation)) as stream:
             try:
                 return read_summary(stream)
             except _DAMAGE as error:
@@ -141,8 +161,8 @@ class RunStore:
                 return None
 
 
-def _shard_name(number: int) -> str:
-    return f"{_SHARDS}/{number:06}.zip"
+def _shard_name(number: int, generation: int) -> str:
+    return f"{_SHARDS[generation % 2]}/{number:06}.zip"
 
 
 class _ParquetDraft:

@@ -44,6 +44,7 @@ function rowView(row) {
     html(
       "a",
       { href: link({ id: row.id, baseline: null }), "data-id": row.id },
+      row.cell && note(row.cell.within),
       html("span", { class: "asked", dir: "auto" }, row.question),
       html("span", { class: "said", dir: "auto" }, row.value !== "" && [html("strong", {}, row.value), " · "], row.answer),
       badges.length > 0 && html("span", { class: "badges" }, badges),

@@ -80,6 +80,7 @@ function route() {
   }
   if (byId("run")) byId("run").value = run;
   if (byId("baseline")) showBaseline();
+  if (view === "grid") showGrid(run);
   if (view === "questions") showQuestions(run, arrived);
   for (const tab of document.querySelectorAll("nav a")) {
     tab.href = link({ view: tab.dataset.view });

@@ -155,7 +155,8 @@ function questionView(row, details) {
     html(
       "header",
       {},
-      html("p", { class: "badges" }, flagBadges(row), note(`Question ${row.id}${cost}`)),
+      html("p", { class: "badges" }, flagBadges(row), note(`Question ${row.cell?.question_id ?? row.id}${cost}`)),
+      row.cell && html("p", { class: "within", dir: "auto" }, row.cell.within),
       html("h2", { dir: "auto" }, row.question),
     ),
     details
@@ -163,6 +164,7 @@ function questionView(row, details) {
       : [
           valueView(row),
           html("div", { class: "answer prose", dir: "auto" }, textView(row.answer)),
+          row.cell?.evidence ? section("Evidence", null, html("p", { class: "prose", dir: "auto" }, row.cell.evidence)) : null,
           notice("warn", "Details left out.", "They did not fit in this report. The run's answers.jsonl has them."),
         ],
   ];

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from ragenta.schemas.errors import InputError
 from ragenta.submissions.workbooks.filled import Columns, fill_in
+from ragenta.submissions.workbooks.grid import write_grid
 from ragenta.submissions.workbooks.new import write_new
 from ragenta.workers.io.inputs.rows import WORKBOOKS
 from ragenta.workers.storage.files import writing
@@ -33,6 +34,8 @@ def export_workbook(
     with writing(to, command="export", overwrite=overwrite) as stream:
         if fills:
             marked = fill_in(run, source, columns, stream.buffer)
+        elif run.manifest.settings.get("each"):
+            marked = write_grid(run, stream.buffer)
         else:
             marked = write_new(run, stream.buffer)
     return [f"{marked} are marked for review."] if marked else []

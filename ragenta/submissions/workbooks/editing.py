@@ -17,6 +17,7 @@ from openpyxl.utils import get_column_letter
 from ragenta.schemas.errors import InputError
 from ragenta.submissions.workbooks import wording
 from ragenta.workers.io.inputs.workbook import Area
+from ragenta.workers.storage.ownership import EXPORT_MARK
 
 Element = Any
 
@@ -54,6 +55,7 @@ class WorkbookEditor:
         if any(_FORMULA.search(self._archive.read(name)) for name in sheets):
             self._recalculate_on_opening()
         with zipfile.ZipFile(stream, "w") as target:
+            target.comment = EXPORT_MARK.encode()
             for part in self._archive.infolist():
                 with target.open(copy(part), "w") as sink, self._archive.open(part) as original:
                     if part.filename in self._parts:

@@ -14,6 +14,7 @@ from openpyxl.utils import get_column_letter
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer
 from ragenta.submissions.workbooks import wording
+from ragenta.workers.storage.ownership import EXPORT_MARK
 from ragenta.workers.storage.run import Run
 
 # Headers and widths.
@@ -29,7 +30,7 @@ _MARK = PatternFill("solid", fgColor=wording.MARK_COLOUR)
 def write_new(run: Run, stream: BinaryIO) -> int:
     """Streams the run into a workbook, and returns the number of answers marked for review."""
     fields = [*dict.fromkeys(name for answer in run.records() for name in answer.input)]
-    book = Workbook(write_only=True)
+    book = new_book()
     answers = NewSheet(book, "Answers", _ANSWERS | {f"input.{name}": 20 for name in fields})
     evidence = NewSheet(book, "Evidence", _EVIDENCE)
     marked = 0
@@ -49,6 +50,12 @@ def write_new(run: Run, stream: BinaryIO) -> int:
     return marked
 
 
+def new_book() -> Workbook:
+    book = Workbook(write_only=True)
+    book.properties.creator = EXPORT_MARK
+    return book
+
+
 def typed_value(answer: Answer) -> Any:
     """The answer's value as a cell holds it. A list has an item a line."""
     value = answer.choice or answer.value
@@ -62,18 +69,22 @@ def typed_value(answer: Answer) -> Any:
 class NewSheet:
     """A sheet with a header that stays in view, written a row at a time."""
 
-    def __init__(self, book: Workbook, title: str, widths: dict[str, int]) -> None:
+    def __init__(
+        self, book: Workbook, title: str, widths: dict[str, int], frozen: str = "A2"
+    ) -> None:
         self._sheet, self._widths, self._rows = book.create_sheet(title), widths, 1
         for number, width in enumerate(widths.values(), 1):
             self._sheet.column_dimensions[get_column_letter(number)].width = width
-        self._sheet.freeze_panes = "A2"
+        self._sheet.freeze_panes = frozen
         header = [*map(self._cell, widths)]
         for cell in header:
             cell.font = Font("Calibri", 11, bold=True)
-        self._sheet.append(header)
+        self._append(header)
 
-    def add(self, values: list[Any], marked: Iterable[int] = ()) -> None:
-        """`marked` are the positions of the cells to colour."""
+    def add(
+        self, values: list[Any], marked: Iterable[int] = (), formats: Iterable[tuple[int, str]] = ()
+    ) -> None:
+        """`marked` are the positions of the cells to colour, and `formats` gives number formats."""
         self._rows += 1
         if self._rows > _MAX_ROWS:
             raise InputError(f"A sheet holds {_MAX_ROWS:,} rows, too few for this run. Use csv.")
@@ -83,6 +94,11 @@ class NewSheet:
                 cell.number_format = "0%"
         for at in marked:
             cells[at].fill = _MARK
+        for at, number_format in formats:
+            cells[at].number_format = number_format
+        self._append(cells)
+
+    def _append(self, cells: list[Any]) -> None:
         texts = (str(cell.value or "") for cell in cells)
         heights = map(wording.height, texts, self._widths.values())
         self._sheet.row_dimensions[self._rows].height = max(heights)

@@ -233,3 +233,35 @@ def sweep(folder):
         ]
         save_run(folder / f"n={n}", answers, finished_at=f"2026-01-05T09:0{minute}:00Z", n=n)
     return str(folder)
+
+
+def contracts(documents=3, questions=4):
+    """A grid's answers. The second document says nothing, and the third could not be read."""
+    asked = [
+        ("renews", "The agreement renews automatically.", lambda n: (n % 2 == 0, None)),
+        ("notice", "How much notice ends the agreement?", lambda n: (120 - n % 500 * 3, "days")),
+        ("start", "When does it start?", lambda n: (f"{2000 + n % 25}-03-01", None)),
+        ("=law", "=Which <b>law</b> applies?", lambda n: (None, None)),
+    ]
+    asked += [(f"q{n}", f"Clause {n} is there.", asked[0][2]) for n in range(4, questions)]
+    for number in range(documents):
+        within = f"contract-{number}.pdf"
+        for name, question, value_of in asked:
+            place = {"id": f"{name}@{within}", "question_id": name, "within": within}
+            quote = f"=Contract {number} settles {name}."
+            passages = [ShownPassage(passage=f"Terms. {quote} End.", doc_IDs=[within], page=2)]
+            if number == 1:
+                yield Answer(question=question, status="abstained", reason="not_stated", **place)
+            elif number == 2:
+                yield Answer(question=question, status="failed", error="It is damaged.", **place)
+            else:
+                value, unit = value_of(number)
+                yield answered(
+                    question=question,
+                    claims=[Claim(text=quote, citations=[1], support=0.9, evidence=quote)],
+                    passages=passages,
+                    value=value,
+                    unit=unit,
+                    confidence=0.5 if number % 7 == 3 else 0.9,
+                    **place,
+                )

@@ -11,7 +11,16 @@ from playwright.sync_api import expect, sync_playwright
 
 from ragenta.report import listing, write_report
 from ragenta.schemas.records import Answer, Claim, FollowUp, Part, ShownPassage
-from tests.ragenta.report.runs import answered, filing, judged, railway, save_run, shown, sweep
+from tests.ragenta.report.runs import (
+    answered,
+    contracts,
+    filing,
+    judged,
+    railway,
+    save_run,
+    shown,
+    sweep,
+)
 
 pytestmark = pytest.mark.service
 
@@ -368,3 +377,68 @@ def test_ten_thousand_questions_open_quickly(visit, tmp_path):
     expect(page.locator("#evidence mark")).to_have_text("eleven arches")
     assert time.monotonic() - started < 10
     assert page.locator(".left-out").count() == 0
+
+
+@pytest.fixture(scope="module")
+def grid_report(tmp_path_factory):
+    run = save_run(tmp_path_factory.mktemp("grid") / "run", [*contracts(60)], each="document")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(listing, "DETAIL_BYTES", 60_000)
+        return write_report([run])
+
+
+def grid_rows(page):
+    return [
+        name.removeprefix("contract-")
+        for name in page.locator("tbody th:visible").all_inner_texts()
+    ]
+
+
+def test_the_grid_sorts_filters_and_opens_a_cell_on_a_phone(visit, grid_report):
+    page = visit(grid_report, viewport=NARROW, has_touch=True)
+    assert len(grid_rows(page)) == 50
+    assert page.evaluate("document.documentElement.scrollWidth") <= NARROW["width"]
+    notice = page.get_by_role("button", name="How much notice")
+    notice.tap()
+    assert grid_rows(page)[:2] == ["59.pdf", "58.pdf"]
+    notice.tap()
+    assert grid_rows(page)[:2] == ["0.pdf", "3.pdf"]
+    page.get_by_label("Filter renews").select_option("=No")
+    page.get_by_label("Filter start").select_option("unsure")
+    page.reload()
+    assert grid_rows(page) == ["3.pdf", "17.pdf", "31.pdf", "45.pdf", "59.pdf"]
+
+    page.locator("[data-id='notice@contract-3.pdf']").tap()
+    expect(page.locator("#cell mark")).to_have_text("=Contract 3 settles notice.")
+    expect(page.locator("#cell mark")).to_be_in_viewport()
+    page.get_by_role("button", name="Close").tap()
+    # This cell's details did not fit.
+    page.locator("[data-id='=law@contract-59.pdf']").tap()
+    expect(page.locator("#cell")).to_contain_text("Details left out")
+    expect(page.locator("#cell")).to_contain_text("page 2: “=Contract 59 settles =law.”")
+    expect(page.locator("#cell h2")).to_have_text("=Which <b>law</b> applies?")
+
+
+def test_the_grid_by_keyboard(visit, grid_report):
+    page = visit(grid_report)
+    focused = page.locator(":focus")
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    page.get_by_label("Search the grid").focus()
+    press("Tab", "ArrowDown", "ArrowDown", "ArrowRight", "Enter")
+    expect(page.locator("#cell")).to_contain_text("Failed. It is damaged.")
+    press("Escape")
+    expect(focused).to_have_attribute("data-id", "notice@contract-2.pdf")
+    press(*["PageDown"] * 7)
+    expect(focused).to_have_attribute("data-id", "notice@contract-59.pdf")
+    expect(focused).to_be_in_viewport()
+    press(*["PageUp"] * 7, "Enter")
+    assert grid_rows(page)[0] == "59.pdf"
+    press("ArrowDown", "f")
+    assert grid_rows(page) == ["2.pdf"]
+
+    page.get_by_role("link", name="Questions").click()
+    expect(page.locator("#questions #evidence mark")).to_have_text("=Contract 0 settles renews.")

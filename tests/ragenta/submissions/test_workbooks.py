@@ -19,6 +19,7 @@ from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Claim, ShownPassage
 from ragenta.schemas.settings import Settings
 from ragenta.submissions.export import export_run
+from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import check_questions, read_questions
 from ragenta.workers.storage.run import Run
 from tests.ragenta.report.runs import answered, save_run
@@ -210,6 +211,13 @@ def test_a_workbook_that_changed_moved_or_is_signed_is_refused(tmp_path, run_of)
         export(run)
     assert not (tmp_path / "filled.xlsx").exists()
     assert written(EXAMPLE, export(run, questions=str(EXAMPLE)))["C5"] == "Yes"
+
+
+def test_a_filled_in_copy_among_the_documents_is_no_source(tmp_path, run_of):
+    export_run(run_of(EXAMPLE, YES), "xlsx", str(tmp_path / "docs/sent.xlsx"))
+    corpus = Corpus(str(tmp_path / "docs"))
+    assert not list(corpus.sources())
+    assert corpus.skipped == {"sent.xlsx": "it is the output of a run"}
 
 
 def test_any_other_run_gets_a_new_workbook_with_typed_cells(tmp_path, run_of):

@@ -13,6 +13,7 @@ from fsspec.utils import glob_translate
 
 from ragenta.schemas.errors import InputError
 from ragenta.workers.io.corpus.sources import (
+    ANSWERED_QUESTIONS,
     KINDS_READ,
     CorpusFile,
     Source,
@@ -24,10 +25,19 @@ from ragenta.workers.io.filesystem import open_filesystem
 from ragenta.workers.io.inputs import is_table_file
 from ragenta.workers.search.backend import digest
 from ragenta.workers.storage.folder import PRIVATE
+from ragenta.workers.storage.ownership import is_export
 from ragenta.workers.storage.store import EXTRAS, MANIFEST, RESULTS
 
-# Hidden files, Office's lock files, what Spark and archivers leave, and an embedded index.
-_IGNORED = re.compile(r"\..*|~\$.*|__MACOSX|_SUCCESS|(dense|keyword)\.(lance|json|lock)")
+_ASKED = "it holds the questions that are being answered"
+_QUESTIONS = "by its name, it holds questions"
+_OUTPUT = "it is the output of a run"
+# The reasons for leaving out a file that is no document. Any other says that one is unread.
+NO_DOCUMENT = (_ASKED, _QUESTIONS, _OUTPUT, ANSWERED_QUESTIONS)
+
+# Hidden files, Office's lock files, what Windows, Spark and archivers leave, and an embedded index.
+_IGNORED = re.compile(
+    r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|_SUCCESS|(dense|keyword)\.(lance|json|lock)"
+)
 # Questions can have an id and a text too, as in BEIR's folders.
 _QUALIFIER = r"(train|dev|test|val|valid|validation|eval|gold|sample|my|all|v?\d+)"
 _QUESTION_FILE = re.compile(
@@ -39,6 +49,7 @@ _RUN_OUTPUT = re.compile(
     rb"""(\[\s*)?\{\s*"id":(?>.*?"status":\ ?"(answered|abstained|failed)").*"passages":
     | \s*<!doctype\ html>.*?<meta\ name="generator"\ content="ragenta\ report">
     | (\xef\xbb\xbf)?id,question,status,answer,[^\n]*evidence
+    | (\xef\xbb\xbf)?(document|folder),[^\n]*,why_failed\r?\n
     | \{"id":\ -?\d+,\ "question":\ "([^"\\]|\\.)*",\ "passages":\ \[(\{"passage"|\],\ "final_)
     | \{"metadata":\ \{"team_id": | \{"run_id":\ "\S+",\ "topic_id": | \{"data":\ \[\n\{"
     | \S+\ Q0\ \S+\ 1\ \d+\ \S+\n""",
@@ -125,10 +136,10 @@ class Corpus:
         if path == self._root:
             return None
         if name in self.asked:
-            return "it holds the questions that are being answered"
+            return _ASKED
         if is_table_file(name) and _QUESTION_FILE.match(PurePosixPath(name).name):
-            return "by its name, it holds questions"
-        return "it is the output of a run" if self._is_run_output(entry) else None
+            return _QUESTIONS
+        return _OUTPUT if self._is_run_output(entry) else None
 
     @cached_property
     def _listing(self) -> list[_Entry]:
@@ -159,6 +170,9 @@ class Corpus:
         is_text = is_table_file(path) or path.lower().endswith((".html", ".htm"))
         if not (is_text and entry.size and self._is_readable(path)):
             return False
+        if path.lower().endswith((".xlsx", ".xlsm", ".parquet")):
+            with self._reading(), self._files.open(path, "rb", cache_type="none") as file:
+                return is_export(path, file)
         return bool(_RUN_OUTPUT.match(self._read(path, _HEAD_BYTES)))
 
     def _is_readable(self, path: str) -> bool:

@@ -33,6 +33,7 @@ KINDS_READ = (
     "text, Markdown, HTML, PDF, office files, e-books, e-mail, and JSONL and Parquet with a "
     "`text` field"
 )
+ANSWERED_QUESTIONS = "its first row is a question with its answer"
 
 _TEXTS = (*PASSAGE_TEXTS, "body")
 # Tables that people make, whose every column may matter.
@@ -100,7 +101,7 @@ def sources_in(
     suffix = PurePosixPath(file.name).suffix.lower()
     head = _first_rows(file) if suffix in _SHEETS or suffix not in READERS else []
     if file.in_folder and head and _is_question(head[0][1]) and "faq" not in file.name.lower():
-        skipped[file.name] = "its first row is a question with its answer"
+        skipped[file.name] = ANSWERED_QUESTIONS
     elif suffix in READERS and not _holds_documents(file, head):
         if file.size > MAX_DOCUMENT_BYTES:
             skipped[file.name] = f"larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB"

@@ -1,0 +1,47 @@
+"""Gold for a grid: a row for each cell, with its question's id, its document and its value."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from ragenta.evaluation.values import is_number
+from ragenta.schemas.questions import Question
+from ragenta.workers.io.inputs import find_field, read_rows
+from ragenta.workers.io.inputs.fields import RowError, as_id, is_blank, unpack_cell
+from ragenta.workers.io.inputs.rows import refusal
+from ragenta.workers.storage.grid import cell_id
+
+_QUESTIONS = ("question_id", "qid", "id")
+_ROWS = ("within", "document", "folder", "document_id", "doc_id")
+
+
+def read_cell_gold(path: str) -> Iterator[Question]:
+    """Each cell's id with its gold fields. Nothing if the file's first row names no cell."""
+    seen: set[str] = set()
+    for line, row in read_rows(path):
+        question, within = find_field(row, *_QUESTIONS), find_field(row, *_ROWS)
+        if not (seen or (question and within)):
+            return
+        try:
+            names = [as_id(row.pop(name or "", None)) for name in (question, within)]
+        except RowError as error:
+            raise refusal(path, line, error) from None
+        if names[0] is None or names[1] is None:
+            raise refusal(path, line, "each row needs a `question_id` and a `document`.")
+        if (key := cell_id(names[0], str(names[1]).rstrip("/"))) in seen:
+            raise refusal(path, line, f"the cell {key} is there twice.")
+        seen.add(key)
+        value = find_field(row, "value")
+        yield Question(key, "", fields=row | (_gold_fields(row[value]) if value else {}))
+
+
+def _gold_fields(value: Any) -> dict[str, Any]:
+    """The value, as the fields that give the gold of any other question."""
+    if is_blank(value):
+        return {"answers": []}
+    if is_number(value):
+        return {"answers": [f"{Decimal(str(value)):f}"]}
+    if isinstance(items := unpack_cell(value), list):
+        return {"items": items} if items else {"answers": []}
+    # A workbook's date comes with the time of midnight.
+    return {"answers": [str(value).removesuffix(" 00:00:00").removesuffix("T00:00:00")]}
