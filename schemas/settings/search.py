@@ -42,6 +42,9 @@ class PineconeSettings(ServiceSettings):
         None, description=f"The index's own host. Default: looked up by name. {_REFERENCE}"
     )
     namespace: str = Field("", description="Default: the index's default namespace.")
+    vector_field: str | None = Field(
+        None, description="A document index's `dense_vector` field. Default: from its schema."
+    )
     api_key: SecretStr = Field(SecretStr("env:PINECONE_API_KEY"), description=_REFERENCE)
     aws_region: str | None = Field(None, description="For `ssm:`. Default: AWS_REGION.")
 

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections import defaultdict
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import numpy as np
 
@@ -62,12 +62,16 @@ class PineconeStandIn(Server):
             self._arrivals[request.path] = [*recent, request.arrived]
             self._catch_up()
             fields = json.loads(request.body or "{}") or parse_qs(urlsplit(request.target).query)
-            namespace = "".join(fields.get("namespace", "")) or "__default__"
-            operation = getattr(self, "_" + request.path.rpartition("/")[2])
             try:
-                return 200, *operation(fields, namespace, len(request.body))
+                return 200, *self._route(request, fields)
             except _RefusedError as error:
                 return refusal(400, str(error))
+
+    def _route(self, request, fields):
+        _require("/documents/" not in request.path, "This index has no document schema")
+        namespace = "".join(fields.get("namespace", "")) or "__default__"
+        operation = getattr(self, "_" + request.path.rpartition("/")[2])
+        return operation(fields, namespace, len(request.body))
 
     def _catch_up(self):
         while self._applied < len(self._log) and self._log[self._applied][0] < time.monotonic():
@@ -151,3 +155,68 @@ class PineconeStandIn(Server):
     def _describe_index_stats(self, *_):
         counts = {name: {"vectorCount": len(held)} for name, held in self.namespaces.items()}
         return ({"namespaces": counts, "dimension": self.dimension, "metric": self.metric},)
+
+
+class DocumentsStandIn(PineconeStandIn):
+    """A document index, and the control plane's description of it."""
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        dense = {"type": "dense_vector", "dimension": self.dimension, "metric": self.metric}
+        self.schema = {"embedding": dense, "text": {"type": "string", "full_text_search": {}}}
+
+    def _route(self, request, fields):
+        if request.path == "/describe_index_stats":
+            return self._describe_index_stats()
+        if request.path == "/indexes/test":
+            state = {"status": {"ready": True, "state": "Ready"}, "deletion_protection": "disabled"}
+            place = {"deployment_type": "managed", "cloud": "aws", "region": "us-east-1"}
+            own = {"name": "test", "host": self.url, "schema": {"fields": self.schema}}
+            return (own | state | {"deployment": place},)
+        _require("/documents/" in request.path, "These endpoints do not support document schemas")
+        _, _, namespace, _, name = map(unquote, request.path.split("/"))
+        reply, *headers = getattr(self, f"_{name}_documents")(fields, namespace, len(request.body))
+        read = {"namespace": namespace, "usage": {"read_units": 1}}
+        return reply | (read if name in ("search", "list") else {}), *headers
+
+    def _upsert_documents(self, fields, namespace, size):
+        records = []
+        for own in fields["documents"]:
+            _require("embedding" in own, "Every dense_vector field is required")
+            records.append({"id": own.pop("_id"), "values": own.pop("embedding"), "metadata": own})
+            _require(not any(name[0] in "_$" for name in own), "A field's name is reserved")
+        reply, headers = self._upsert({"vectors": records}, namespace, size)
+        return {"upserted_count": reply["upsertedCount"]}, headers
+
+    def _delete_documents(self, fields, namespace, size):
+        return self._delete(fields, namespace, size)
+
+    def _search_documents(self, fields, namespace, size):
+        [clause], wanted = fields["score_by"], fields.get("include_fields", [])
+        _require(
+            (clause["type"], clause["field"]) == ("dense_vector", "embedding"), "No such field"
+        )
+        query = {"vector": clause["values"], "topK": fields["top_k"], "includeMetadata": True}
+        query |= {"includeValues": "*" in wanted, "filter": fields.get("filter", {})}
+        reply, headers = self._query(query, namespace, size)
+        # Here the highest score comes first, whatever the metric.
+        sign = -1 if self.metric == "euclidean" else 1
+        matches = [
+            {"_id": match["id"], "_score": sign * match["score"]}
+            | {
+                name: value
+                for name, value in (match["metadata"] | {"embedding": match["values"]}).items()
+                if name in wanted or "*" in wanted
+            }
+            for match in reply["matches"]
+        ]
+        return {"matches": matches}, headers
+
+    def _list_documents(self, fields, namespace, size):
+        asked = {
+            "prefix": [fields["prefix"]],
+            "paginationToken": [fields.get("pagination_token", "")],
+        }
+        [page] = self._list(asked, namespace, size)
+        documents = [{"_id": each["id"]} for each in page["vectors"]]
+        return ({"documents": documents, "pagination": page.get("pagination")},)

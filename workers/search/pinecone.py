@@ -20,17 +20,20 @@ from ragenta.schemas.errors import (
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.search import PineconeSettings
-from ragenta.workers.search.backend import DenseBackend, Found, RecordId, Scored
+from ragenta.workers.search.backend import SECTION_FIELD, DenseBackend, Found, RecordId, Scored
 from ragenta.workers.search.notes import WritableService
+from ragenta.workers.search.pinecone_index import Matches, Record, VectorIndex, named, of_its_kind
 from ragenta.workers.search.secrets import resolve
 from ragenta.workers.search.service import ThrottledError
 
 # Pinecone's limits on an upsert, with room for the rest of the request.
 _UPSERT_RECORDS, _UPSERT_BYTES = 1000, 1_900_000
+# The names that a request puts around a record's parts.
+_KEYS_BYTES = 100
 _MOST_RESULTS = 10_000
 # Our notes have a namespace of their own, so that no search for passages finds them.
 _NOTES = "ragenta-notes-"
-_NOTES_A_FETCH = 50
+_NOTES_A_QUERY = 50
 
 
 class PineconeBackend(WritableService, DenseBackend):
@@ -40,29 +43,33 @@ class PineconeBackend(WritableService, DenseBackend):
     def __init__(self, options: PineconeSettings, settings: Settings) -> None:
         super().__init__("Pinecone", options, settings)
         self._options = options
-        self._notes = _NOTES + (options.namespace or "__default__")
+        self._notes = _NOTES + named(options.namespace)
+        self._passage_fields = [
+            *(options.text_field, options.doc_id_field, options.title_field, options.page_field),
+            SECTION_FIELD,
+        ]
         # The place of our latest change in the namespace's log.
         self._last_change = 0
-        # A delete's reply does not tell its place, so one of its ids stands for it.
+        # Where a delete's reply does not tell its place, one of its ids stands for it.
         self._last_deleted: str | None = None
 
     def state(self) -> str:
         stats = self._call(self._ping)
         filled = {
-            name or "__default__": each.vector_count
+            named(name): each.vector_count
             for name, each in stats.namespaces.items()
             if not name.startswith(_NOTES)
         }
         reply = self._probe(self._options.filter)
-        namespace = self._options.namespace or "__default__"
-        if not reply.matches:
+        namespace = named(self._options.namespace)
+        if not reply.records:
             matching = " that match its `filter`" if self._options.filter else ""
             raise InputError(
                 f"{self.name} has no records{matching} in the namespace {namespace}. "
                 f"Its namespaces: {', '.join(list(filled)[:20]) or 'none'}."
             )
         self._hits(reply)
-        position = reply.response_info.lsn_reconciled
+        position = reply.position
         return f"pinecone:{filled.get(namespace, 0)}" + (f"@{position}" if position else "")
 
     def dimension(self) -> int:
@@ -72,90 +79,87 @@ class PineconeBackend(WritableService, DenseBackend):
         return dimension
 
     def sample(self, near: np.ndarray, count: int) -> list[tuple[Passage, np.ndarray]]:
-        query = partial(self._query, near, count, self._options.filter, include_values=True)
-        return [
-            (self._passage(match.id, match.metadata or {}), np.asarray(match.values))
-            for match in self._call(query, queries=1).matches
-        ]
+        reply = self._query(self._options.namespace, near.tolist(), count, self._options.filter)
+        return [(self._passage(r.id, r.fields), np.asarray(r.vector)) for r in reply.records]
 
     def search(
         self, queries: Sequence[np.ndarray], limit: int, documents: Sequence[str] = ()
     ) -> list[Found]:
         conditions = self._within(documents) if documents else self._options.filter
-        # The few hits of a few documents do not show which way the scores run.
-        is_distance = bool(documents) and self._metric == "euclidean"
+        # The few hits of a few documents do not show which way a vector index's scores run.
+        is_euclidean = bool(documents) and self._metric == "euclidean"
 
         def hits(vector: np.ndarray, index: Any) -> list[Scored]:
-            reply = self._query(vector, limit, conditions, index)
-            return self._hits(reply, is_distance) if reply.matches or not documents else []
+            reply = index.query(
+                self._options.namespace, vector.tolist(), limit, conditions, self._passage_fields
+            )
+            is_distance = is_euclidean and isinstance(index, VectorIndex)
+            return self._hits(reply, is_distance) if reply.records or not documents else []
 
         return self._concurrently(lambda vector: self._search_one(partial(hits, vector)), queries)
 
     def has_unlisted_document(self, doc_id: str) -> bool:
-        return bool(self._probe(self._within([doc_id])).matches)
+        return bool(self._probe(self._within([doc_id])).records)
 
     def check_writable(self) -> None:
         """A Pinecone index costs money and has a region, so it is left to the user to create."""
         self.dimension()
 
     def ids(self, owner: str) -> Iterator[str]:
-        def page_after(token: str | None, index: Any) -> Any:
-            return index.list_paginated(
-                prefix=RecordId.prefix(owner),
-                pagination_token=token,
-                namespace=self._options.namespace,
-            )
+        def page_after(token: str | None, index: Any) -> tuple[list[str], str | None]:
+            return index.ids(self._options.namespace, RecordId.prefix(owner), token)
 
         token = None
         while True:
-            page = self._call(partial(page_after, token), queries=1)
-            yield from (each.id for each in page.vectors)
-            if not (token := page.pagination and page.pagination.next):
+            page, token = self._call(partial(page_after, token), queries=1)
+            yield from page
+            if not token:
                 return
 
     def write(self, passages: Sequence[Passage], vectors: np.ndarray | None) -> None:
         assert vectors is not None
         records = (
-            {"id": passage.id, "values": vector.tolist(), "metadata": self._fields(passage)}
+            Record(passage.id, self._fields(passage), vector.tolist())
             for passage, vector in zip(passages, vectors, strict=True)
         )
         self._last_change = self._upsert_all(records, self._options.namespace)
 
     def _delete_records(self, ids: Sequence[str]) -> None:
-        self._delete(ids, self._options.namespace)
-        self._last_deleted = ids[-1]
+        if change := self._delete(ids, self._options.namespace):
+            self._last_change = change
+        else:
+            self._last_deleted = ids[-1]
 
     def _publish(self) -> None:
         self._wait_until(self._is_fresh)
 
     def _write_notes(self, notes: dict[str, str]) -> None:
+        # A document index that embeds the text itself takes no record without one.
+        filler = {self._options.text_field: "A note of RAGentA."}
         records = (
-            {"id": name, "values": self._any_vector, "metadata": {"note": text}}
+            Record(name, filler | {"ragenta_id": name, "ragenta_note": text}, self._any_vector)
             for name, text in notes.items()
         )
         if change := self._upsert_all(records, self._notes):
-            self._wait_until(lambda: self._list_notes().response_info.is_reconciled(change))
+            self._wait_until(lambda: self._list_notes().position >= change)
 
     def _read_notes(self, prefix: str) -> dict[str, str]:
-        def fetch(ids: list[str], index: Any) -> Any:
-            return index.fetch(ids=ids, namespace=self._notes).vectors
-
-        names = [each.id for each in self._list_notes().matches if each.id.startswith(prefix)]
-        return {
-            name: record.metadata["note"]
-            for start in range(0, len(names), _NOTES_A_FETCH)
-            for name, record in self._call(
-                partial(fetch, names[start : start + _NOTES_A_FETCH]), queries=1
-            ).items()
-        }
+        names = [each.id for each in self._list_notes().records if each.id.startswith(prefix)]
+        notes = {}
+        for start in range(0, len(names), _NOTES_A_QUERY):
+            batch = {"ragenta_id": {"$in": names[start : start + _NOTES_A_QUERY]}}
+            reply = self._query(
+                self._notes, self._any_vector, _NOTES_A_QUERY, batch, ["ragenta_note"]
+            )
+            notes |= {each.id: each.fields["ragenta_note"] for each in reply.records}
+        return notes
 
     def _delete_notes(self, names: Sequence[str]) -> None:
         self._delete(names, self._notes)
 
-    def _list_notes(self) -> Any:
-        """By a query, since only its reply says how fresh it is."""
-        query = {"vector": self._any_vector, "top_k": _MOST_RESULTS, "namespace": self._notes}
-        return self._call(lambda index: index.query(**query), queries=1)
+    def _list_notes(self) -> Matches:
+        """Notes are read by queries, since only their replies say how fresh they are."""
+        return self._query(self._notes, self._any_vector, _MOST_RESULTS, None, [])
 
     @cached_property
     def _any_vector(self) -> list[float]:
@@ -167,57 +171,57 @@ class PineconeBackend(WritableService, DenseBackend):
 
     def _within(self, documents: Sequence[str]) -> dict[str, Any]:
         field = self._options.doc_id_field
-        named: dict[str, Any] = {field: {"$in": list(documents)}}
+        wanted: dict[str, Any] = {field: {"$in": list(documents)}}
         # Someone else's records may have numbers for ids.
         if numbers := [int(each) for each in documents if re.fullmatch(r"0|[1-9][0-9]{,14}", each)]:
-            named = {"$or": [named, {field: {"$in": numbers}}]}
-        return {"$and": [self._options.filter, named]} if self._options.filter else named
+            wanted = {"$or": [wanted, {field: {"$in": numbers}}]}
+        return {"$and": [self._options.filter, wanted]} if self._options.filter else wanted
 
     def _is_fresh(self) -> bool:
-        change = self._last_change
-        if change and not self._probe(None).response_info.is_reconciled(change):
+        change, deleted, namespace = self._last_change, self._last_deleted, self._options.namespace
+        if change and self._probe(None).position < change:
             return False
-        return not self._last_deleted or not self._call(self._fetch_deleted, queries=1).vectors
+        return not deleted or not self._call(lambda index: index.has(namespace, deleted), queries=1)
 
-    def _probe(self, conditions: dict[str, Any] | None) -> Any:
-        return self._call(partial(self._query, np.ones(self.dimension()), 1, conditions), queries=1)
+    def _probe(self, conditions: dict[str, Any] | None) -> Matches:
+        return self._query(self._options.namespace, self._any_vector, 1, conditions)
 
     def _query(
-        self, vector: np.ndarray, limit: int, conditions: Any, index: Any, **options: Any
-    ) -> Any:
-        return index.query(
-            vector=vector.tolist(),
-            top_k=limit,
-            namespace=self._options.namespace,
-            filter=conditions or None,
-            include_metadata=True,
-            **options,
+        self,
+        namespace: str,
+        vector: list[float],
+        limit: int,
+        conditions: dict[str, Any] | None,
+        fields: Sequence[str] | None = None,
+    ) -> Matches:
+        return self._call(
+            lambda index: index.query(namespace, vector, limit, conditions, fields), queries=1
         )
 
-    def _hits(self, reply: Any, is_distance: bool = False) -> list[Scored]:
-        matches = reply.matches
-        if not matches:
+    def _hits(self, reply: Matches, is_distance: bool = False) -> list[Scored]:
+        records = reply.records
+        if not records:
             # Every vector has neighbours, unless the namespace is gone.
             raise QuestionError(f"{self.name} returned no records at all.")
-        # Matches come best first, and with the Euclidean metric that is lowest first.
-        sign = -1 if is_distance or matches[0].score < matches[-1].score else 1
-        return [(self._passage(m.id, m.metadata or {}), sign * m.score) for m in matches]
+        # Matches come best first, and with the Euclidean metric that may be lowest first.
+        sign = -1 if is_distance or records[0].score < records[-1].score else 1
+        return [(self._passage(r.id, r.fields), sign * r.score) for r in records]
 
-    def _upsert_all(self, records: Iterable[dict[str, Any]], namespace: str) -> int:
+    def _upsert_all(self, records: Iterable[Record], namespace: str) -> int:
         """Returns the place of the last change in the namespace's log."""
 
-        def upsert(batch: list[dict[str, Any]], index: Any) -> int:
-            reply = index.upsert(vectors=batch, namespace=namespace)
+        def upsert(batch: list[Record], index: Any) -> int:
+            reply = index.upsert(namespace, batch)
             if reply.upserted_count != len(batch):
                 raise TransientError(
                     f"{self.name} stored only {reply.upserted_count} of {len(batch)} records."
                 )
             return reply.response_info.lsn_committed or 0
 
-        batch: list[dict[str, Any]] = []
+        batch: list[Record] = []
         size = 0
         for record in records:
-            own_size = len(json.dumps(record))
+            own_size = len(json.dumps(record)) + _KEYS_BYTES
             if size + own_size > _UPSERT_BYTES or len(batch) == _UPSERT_RECORDS:
                 self._call(partial(upsert, batch), queries=1)
                 batch, size = [], 0
@@ -225,18 +229,17 @@ class PineconeBackend(WritableService, DenseBackend):
             size += own_size
         return self._call(partial(upsert, batch), queries=1)
 
-    def _delete(self, ids: Sequence[str], namespace: str) -> None:
-        def delete(batch: Sequence[str], index: Any) -> None:
-            index.delete(ids=list(batch), namespace=namespace)
+    def _delete(self, ids: Sequence[str], namespace: str) -> int:
+        def delete(batch: Sequence[str], index: Any) -> int:
+            return index.delete(namespace, batch)
 
+        change = 0
         for start in range(0, len(ids), 1000):
-            self._call(partial(delete, ids[start : start + 1000]), queries=1)
-
-    def _fetch_deleted(self, index: Any) -> Any:
-        return index.fetch(ids=[self._last_deleted], namespace=self._options.namespace)
+            change = self._call(partial(delete, ids[start : start + 1000]), queries=1)
+        return change
 
     def _ping(self, client: Any) -> Any:
-        return client.describe_index_stats()
+        return client.handle.describe_index_stats()
 
     def _connect(self) -> Any:
         options, once = self._options, RetryConfig(max_retries=0)
@@ -251,7 +254,7 @@ class PineconeBackend(WritableService, DenseBackend):
         index: Any = client.index(host=host) if host else client.index(name=options.index)
         # An index handle ignores `retry_config`, and its own retries would escape the rate limit.
         index._http._client._transport._config = once
-        return index
+        return of_its_kind(client, index, options)
 
     def _explain(self, error: Exception) -> RagentaError | None:
         if isinstance(error, errors.ApiError):

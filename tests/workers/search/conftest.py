@@ -4,7 +4,7 @@ import pytest
 
 from tests.search.library import Library
 from tests.search.opensearch import IS_INSTALLED, OpenSearchServer, Proxy
-from tests.search.pinecone import API_KEY, PineconeStandIn
+from tests.search.pinecone import API_KEY, DocumentsStandIn, PineconeStandIn
 
 
 @pytest.fixture(scope="package")
@@ -26,8 +26,17 @@ def opensearch(opensearch_server):
 
 
 @pytest.fixture
-def pinecone():
+def pinecone(monkeypatch):
     with PineconeStandIn() as server:
+        monkeypatch.setenv("PINECONE_CONTROLLER_HOST", server.url)
+        server.options = {"host": server.url, "index": "test", "api_key": API_KEY}
+        yield server
+
+
+@pytest.fixture
+def pinecone_documents(monkeypatch):
+    with DocumentsStandIn(lag=0.03) as server:
+        monkeypatch.setenv("PINECONE_CONTROLLER_HOST", server.url)
         server.options = {"host": server.url, "index": "test", "api_key": API_KEY}
         yield server
 

@@ -23,6 +23,7 @@ from tests.search.library import DOCUMENTS, Library
 BACKENDS = [
     "embedded",
     "pinecone",
+    "pinecone_documents",
     pytest.param("opensearch", marks=pytest.mark.service),
 ]
 MIXES = [
@@ -40,7 +41,8 @@ def hosted_pinecone():
     from pinecone import NotFoundError, Pinecone
 
     host, namespace = os.environ["PINECONE_TEST_HOST"], f"ragenta-test-{uuid.uuid4().hex}"
-    yield {"host": host, "index": "test", "namespace": namespace}
+    field = os.environ.get("PINECONE_TEST_VECTOR_FIELD")
+    yield {"host": host, "index": "test", "namespace": namespace, "vector_field": field}
     for name in (namespace, f"ragenta-notes-{namespace}"):
         with suppress(NotFoundError):
             Pinecone().index(host=host).delete_namespace(name=name)
@@ -57,7 +59,7 @@ def library(request, tmp_path):
         elif name == "pinecone" and "PINECONE_TEST_HOST" in os.environ:
             backends[name] = request.getfixturevalue("hosted_pinecone")
         else:
-            backends[name] = request.getfixturevalue(name).options
+            backends[name.partition("_")[0]] = request.getfixturevalue(name).options
     return Library(tmp_path, **backends)
 
 

@@ -15,7 +15,7 @@ from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.retrieval import check_source
 from tests.fakes import FakeEmbedder
 from tests.search.library import DOCUMENTS, Library
-from tests.search.pinecone import API_KEY, PineconeStandIn, refusal
+from tests.search.pinecone import API_KEY, DocumentsStandIn, PineconeStandIn, refusal
 
 QUERIES = ["spring tides", "honey bees", "melted sand"]
 ALWAYS = 10**6
@@ -66,7 +66,7 @@ def test_a_spent_quota_stops_the_run_at_once(library, pinecone, reply):
     pinecone.inject("/query", lambda _: reply, ALWAYS)
     with pytest.raises(FatalError, match="quota is spent"):
         library.search("bees")
-    assert len(pinecone.requests) == 1
+    assert len(pinecone.sent_to("/query")) == 1
 
 
 def test_a_timeout_is_retried_and_then_named(library, pinecone):
@@ -211,3 +211,31 @@ def test_another_embedder_is_refused_before_any_work(tmp_path, pinecone):
     with pytest.raises(InputError, match=r"768 dimensions.*makes 64"):
         library.index()
     assert not pinecone.sent_to("/upsert")
+
+
+def test_a_document_index_is_found_out_and_checked(tmp_path, pinecone_documents):
+    library = Library(tmp_path, pinecone=pinecone_documents.options)
+    library.index()
+    assert asyncio.run(prepare_index(library.settings(), library.models)).startswith("dense=")
+
+    pinecone_documents.options["text_field"] = "body"
+    with pytest.raises(InputError, match=r"no field `body`.*\(text, doc_id\)"):
+        check_source(library.settings())
+
+    fields = pinecone_documents.schema
+    fields["other"] = fields["embedding"]
+    with pytest.raises(InputError, match="Name one as `vector_field`"):
+        check_source(library.settings())
+    del fields["other"], fields["embedding"]
+    with pytest.raises(InputError, match="0 `dense_vector` fields among text"):
+        check_source(library.settings())
+
+
+def test_a_named_vector_field_needs_no_schema(tmp_path, monkeypatch):
+    with DocumentsStandIn(metric="euclidean", lag=0) as server:
+        monkeypatch.setenv("PINECONE_CONTROLLER_HOST", server.url)
+        options = {"host": server.url, "index": "test", "api_key": API_KEY, "namespace": "a/b"}
+        library = Library(tmp_path, pinecone=options | {"vector_field": "embedding"})
+        library.index()
+        assert library.found("honey bees", within=["kiln", "bees"]) == ["bees", "kiln"]
+        assert not server.sent_to("/indexes/test")
