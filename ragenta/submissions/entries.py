@@ -10,12 +10,11 @@ from ragenta.evaluation.gold import find_gold
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.questions import QuestionId
 from ragenta.schemas.records import Answer, Claim
-from ragenta.schemas.submissions import LIMITS, run_column
+from ragenta.schemas.submissions import LIMITS, is_document_id, run_column
 from ragenta.submissions.fitting import Cited, Fitted, fit
 from ragenta.tasks.text.citations import parse_claims, render_claims, with_lead_ins
 
 NO_ANSWER = "No answer was found."
-NO_DOCUMENT = "NO_DOCUMENT"
 
 
 @dataclass
@@ -73,6 +72,8 @@ def trec_entry(
     ]
     fitted = fit(sentences, documents(_by_importance(answer, ranking)), limits)
     submission.log_fit(answer, fitted)
+    if not all(is_document_id(each, name) for each in fitted.sources):
+        submission.log(answer, "with ids from outside the track's corpus, which it will refuse")
     body = {
         "references": fitted.sources,
         "answer": [
@@ -96,8 +97,8 @@ def run_lines(answer: Answer, ranking: Sequence[str], submission: Submission) ->
     """trec_eval sorts by score and ignores the rank, so the scores count down without ties."""
     documents = [*dict.fromkeys(ranking)]
     if not documents:
-        submission.log(answer, f"with no documents, and so one line for {NO_DOCUMENT}")
-    names = [str(answer.id), *(documents or [NO_DOCUMENT])]
+        submission.log(answer, "with no documents, and so with no line")
+    names = [str(answer.id), *documents]
     topic, *columns = escaped = [*map(run_column, names)]
     if escaped != names:
         submission.log(answer, "with white space in an id, written as %20")

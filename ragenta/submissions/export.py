@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from ragenta.evaluation.scoring import ranked_documents, read_candidates
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.submissions import check_format
+from ragenta.schemas.submissions import RUN_ID_RULE, check_format, fitted_run_id
 from ragenta.submissions import entries
 from ragenta.submissions.entries import Submission
 from ragenta.submissions.workbooks import Columns, export_workbook
@@ -52,11 +52,14 @@ def export_run(
     for flag, value in (("--team-id", team_id), ("--run-id", run_id)):
         if value is not None and not re.fullmatch(r"\S+", value):
             raise InputError(f"{flag} must be one word, without spaces.")
+    if run_id and fitted_run_id(run_id, name) != run_id:
+        raise InputError(f"For {name}, --run-id must be {RUN_ID_RULE}.")
 
     writer = run.manifest.models.get("writer")
     submission = Submission(
         team_id or DEFAULT_TEAM,
-        run_id or "_".join(posixpath.basename(Folder(run.location).root).split()),
+        run_id
+        or fitted_run_id("_".join(posixpath.basename(Folder(run.location).root).split()), name),
         (run_desc or "").strip()
         or f"RAGentA Batch, method {settings.get('method')}"
         + (f", {writer.name}" if writer else ""),

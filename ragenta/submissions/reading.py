@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Claim, ShownPassage
-from ragenta.schemas.submissions import AlceEntry, TrecEntry
-from ragenta.submissions.entries import NO_ANSWER, NO_DOCUMENT
+from ragenta.schemas.submissions import NO_DOCUMENT, AlceEntry, TrecEntry
+from ragenta.submissions.entries import NO_ANSWER
 from ragenta.submissions.validation import Findings, identify, read_trec_run
 from ragenta.tasks.text.citations import render_claims
 from ragenta.workers.io.inputs import read_rows

@@ -5,17 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ragenta.schemas.submissions import (
+    DOCUMENT_IDS,
     LIMITS,
+    RUN_ID_RULE,
     AlceEntry,
     LiveRagEntry,
     Trec2024Entry,
+    Trec2026Entry,
     TrecEntry,
+    fitted_run_id,
+    is_document_id,
 )
 
 Faults = Iterator[tuple[str, str]]
 
-# MS MARCO's segments, and the chunks of LiveRAG's indices.
-_CHUNK_ID = re.compile(r"^msmarco_v2\.1_doc_\S+#|::chunk-\d+$")
 # Of three digits at most, so that a year in brackets is no citation.
 _MARK = re.compile(r"\[(\d{1,3}(?:, ?\d{1,3})*)\]")
 
@@ -57,13 +60,19 @@ def check_trec(entry: TrecEntry, name: str) -> Faults:
     for reference, times in references.items():
         if times > 1:
             yield "repeated-reference", f"{reference!r} is listed {times} times"
-        if name == "trec-rag-2026" and _CHUNK_ID.search(reference):
-            yield "document-id", f"{reference!r} names a chunk, not a document"
+        if not is_document_id(reference, name):
+            yield "document-id", f"{reference!r} is no id like {DOCUMENT_IDS[name][1]}"
+    if isinstance(entry, Trec2026Entry):
+        run_id = entry.metadata.run_id
+        if fitted_run_id(run_id, name) != run_id:
+            yield "run-id", f"{run_id!r} is not {RUN_ID_RULE}"
 
     for number, sentence in enumerate(entry.answer, 1):
         most = limits.citations_per_sentence
         if most and (cited := len(sentence.citations)) > most:
             yield "citation-limit", f"sentence {number} has {cited} citations; the most is {most}"
+        if len({*map(type, sentence.citations)}) > 1:
+            yield "citation", f"sentence {number} cites both by position and by id"
         for citation in sentence.citations:
             cites = f"sentence {number} cites {citation!r}"
             if isinstance(citation, int):

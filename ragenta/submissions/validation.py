@@ -110,6 +110,8 @@ def read_trec_run(path: str, findings: Findings) -> dict[str, dict[str, float]]:
             findings.add(place, "rank", f"rank {rank}: a topic's ranks start at 1 and rise")
         if score > last_score:
             findings.add(place, "score", f"{score_text} is higher than the score ranked above it")
+        if document == submissions.NO_DOCUMENT:
+            findings.add(place, "document-id", f"{document} is a placeholder, not a document")
         if document in topics[topic]:
             findings.add(place, "repeated-document", f"{document!r} is listed for {topic} already")
         findings.see_tag(place, "run_id", tag)
@@ -204,7 +206,11 @@ def _check_coverage(
             findings.add("", "missing-question", f"there is no entry for {question.id!r}")
             continue
         place, text = unmatched.pop(key)
-        if text is not None and text.strip() != question.text:
+        # TREC's checker takes only an exact copy.
+        if (
+            text is not None
+            and (text if name.startswith("trec") else text.strip()) != question.text
+        ):
             findings.add(
                 place, "question-text", f"it is not that of {question.id!r} in {questions}"
             )

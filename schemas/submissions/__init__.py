@@ -13,6 +13,9 @@ from ragenta.schemas.errors import InputError
 
 FORMATS = ("liverag", "trec-rag-2024", "trec-rag-2025", "trec-rag-2026", "trec-run", "alce", "csv")
 
+# Release 0.1.0 wrote this into a TREC run, for a topic that had no document.
+NO_DOCUMENT = "NO_DOCUMENT"
+
 Text = Annotated[str, Field(pattern=r"\S")]
 
 
@@ -57,7 +60,7 @@ class Trec2025Metadata(_Strict):
     type: Literal["automatic", "manual"]
     # The topic file has strings, and the guidelines' example an integer.
     narrative_id: int | Text
-    narrative: str
+    narrative: Text
 
 
 class Trec2025Entry(TrecEntry):
@@ -69,7 +72,7 @@ class Trec2026Metadata(_Strict):
     run_id: Text
     run_desc: Text
     narrative_id: Text
-    narrative: str
+    narrative: Text
 
 
 class Trec2026Entry(TrecEntry):
@@ -106,6 +109,26 @@ LIMITS = {
     "trec-rag-2025": Limits(399, sources=100, count_after_nfkc=True),
     "trec-rag-2026": Limits(1024, citations_per_sentence=3),
 }
+
+
+# The form of a reference, and an example, as the organisers' `autojudge-base` has them.
+DOCUMENT_IDS = {
+    "trec-rag-2025": (r"msmarco_v2\.1_doc_\d\d_\d+#\d+_\d+", "msmarco_v2.1_doc_51_7#2_16"),
+    "trec-rag-2026": (r"shard_\d+_\d+", "shard_00459_61697"),
+}
+RUN_ID_RULE = "1 to 20 of A-Z, a-z, 0-9, -, _ and ., with no . in front"
+
+
+def is_document_id(reference: str, format_name: str) -> bool:
+    form = DOCUMENT_IDS.get(format_name)
+    return not form or bool(re.fullmatch(form[0], reference))
+
+
+def fitted_run_id(run_id: str, format_name: str) -> str:
+    """The nearest id that the format takes. Only 2026 has `RUN_ID_RULE`."""
+    if format_name != "trec-rag-2026":
+        return run_id
+    return re.sub(r"^\.|[^A-Za-z0-9_.-]", "_", run_id)[:20]
 
 
 def check_format(name: str, *others: str) -> str:

@@ -155,10 +155,10 @@ def test_compare_says_what_is_noise_and_lists_the_questions(cli, tmp_path, run):
 
 
 def test_validate_exits_with_1_and_names_line_and_rule(cli, run, gold):
-    _, _, errors = cli("export", run, "--format", "trec-rag-2025", "--to", "new/file")
+    _, _, errors = cli("export", run, "--format", "trec-rag-2024", "--to", "new/file")
     assert "2 failed, and given the answer 'No answer was found.': 4, 5" in errors
-    check = ("validate", "new/file", "--format", "trec-rag-2025", "--questions", gold)
-    assert cli(*check)[:2] == (0, "Valid trec-rag-2025: 6 questions.\n")
+    check = ("validate", "new/file", "--format", "trec-rag-2024", "--questions", gold)
+    assert cli(*check)[:2] == (0, "Valid trec-rag-2024: 6 questions.\n")
     file = Path("new/file")
     file.write_text(file.read_text().replace('"citations": [1]', '"citations": [2]'))
     status, out, _ = cli(*check)
@@ -172,7 +172,7 @@ def test_every_path_may_be_on_s3(cli, run, gold, bucket):
     files.put(run, f"{bucket}/run", recursive=True)
     files.put(str(gold), f"{bucket}/gold.jsonl")
     files.pipe(f"{bucket}/qrels", b"both 0 bridge 1\n")
-    entry = (f"{bucket}/out/entry.jsonl", "--format", "trec-rag-2026")
+    entry = (f"{bucket}/out/entry.jsonl", "--format", "trec-rag-2024")
     assert cli("export", f"{bucket}/run", "--to", *entry)[0] == 0
     assert cli("validate", *entry, "--questions", f"{bucket}/gold.jsonl")[0] == 0
     for scored in (f"{bucket}/run", entry[0]):

@@ -49,7 +49,7 @@ def test_liverag_meets_its_limits_and_every_mark_still_names_its_passage(answer)
 @given(answers(), st.sampled_from(["trec-rag-2024", "trec-rag-2025", "trec-rag-2026"]))
 def test_trec_meets_its_limits_and_keeps_every_cited_document(answer, name):
     entry = TrecEntry(**trec_entry(answer, [], Submission("t", "r", "d"), name))
-    assert not list(rules.check_trec(entry, name))
+    assert {rule for rule, _ in rules.check_trec(entry, name)} <= {"document-id"}
     for sentence, original in zip(entry.answer, answer.claims, strict=False):
         assert sentence.text == original.text or len(entry.answer) == 1
         wanted = [*dict.fromkeys(f"d{k // 2}" for k in original.citations)]
@@ -103,7 +103,11 @@ def test_every_format_has_a_valid_entry_for_a_failed_or_abstained_question(
     numbered = [each.model_copy(update={"id": at}) for at, each in enumerate(railway()[0])]
     text, notes = export(format_name, numbered)
     findings = validate_file(str(tmp_path / "file"), format_name)
-    assert (findings.problems, len(findings.questions)) == ([], 6)
+    # The railway's documents are not the track's, and the export says so.
+    is_foreign = any("outside the track's corpus" in note for note in notes)
+    assert is_foreign == (format_name in ("trec-rag-2025", "trec-rag-2026"))
+    assert {each.rule for each in findings.problems} == ({"document-id"} if is_foreign else set())
+    assert len(findings.questions) == 6 or format_name == "trec-run"
     if format_name != "csv":
         assert "9,001" not in text
         assert any(note.endswith("4, 5") for note in notes)
@@ -143,3 +147,19 @@ def test_a_refused_export_leaves_every_file_as_it_was(tmp_path):
 def test_a_run_that_only_retrieves_has_no_answers_to_submit(export):
     with pytest.raises(InputError, match="Try trec-run"):
         export("liverag", railway()[0], settings={"method": "retrieve"})
+
+
+def test_a_topic_without_documents_gets_no_made_up_one(export):
+    text, notes = export("trec-run", [Answer(id="q", question="Q?", status="failed")])
+    assert (text, notes) == ("", ["1 with no documents, and so with no line: q"])
+
+
+def test_the_run_id_of_2026_is_fitted_or_refused(tmp_path):
+    run, to = (
+        Run(save_run(tmp_path / ".première run, with a long name", *railway())),
+        tmp_path / "f",
+    )
+    with pytest.raises(InputError, match="--run-id must be 1 to 20"):
+        export_run(run, "trec-rag-2026", str(to), run_id="r" * 21)
+    export_run(run, "trec-rag-2026", str(to))
+    assert '"run_id": "_premi_re_run__with_"' in to.read_text()

@@ -10,6 +10,10 @@ PASSAGE = {"passage": "Text.", "doc_IDs": ["d"]}
 BODY = {"references": ["a", "b", "c", "d"], "answer": [{"text": "Two words.", "citations": [0]}]}
 
 
+SEGMENTS = [f"msmarco_v2.1_doc_51_7#{at}_16" for at in range(101)]
+SHARDS = [f"shard_00459_{at}" for at in range(4)]
+
+
 def valid(name, number):
     text = f"Question {number}?"
     metadata = {"team_id": "t", "run_id": "r", "narrative_id": str(number), "narrative": text}
@@ -18,8 +22,12 @@ def valid(name, number):
     return {
         "liverag": {"id": number, "question": text} | live,
         "trec-rag-2024": topic | BODY,
-        "trec-rag-2025": {"metadata": metadata | {"type": "automatic"}} | BODY,
-        "trec-rag-2026": {"metadata": metadata | {"run_desc": "d", "extra": 1}} | BODY,
+        "trec-rag-2025": {"metadata": metadata | {"type": "automatic"}}
+        | BODY
+        | {"references": SEGMENTS[:4]},
+        "trec-rag-2026": {"metadata": metadata | {"run_desc": "d", "our_own": 1}}
+        | BODY
+        | {"references": SHARDS},
     }[name]
 
 
@@ -45,47 +53,53 @@ def broken(tmp_path):
     return check
 
 
-@pytest.mark.parametrize(
-    ("name", "change", "rule"),
-    [
-        ("liverag", {"answer": "word " * 300, "passages": [PASSAGE] * 10}, None),
-        ("liverag", {"id": "1"}, "field"),
-        ("liverag", {"final_prompt": None}, "field"),
-        ("liverag", {"passages": [{"passage": "x", "doc_IDs": "d"}]}, "field"),
-        ("liverag", {"passages": [{"passage": "x", "doc_IDs": []}]}, "document-id"),
-        ("liverag", {"answer": " "}, "empty-answer"),
-        ("liverag", {"answer": "word " * 301}, "word-limit"),
-        ("liverag", {"passages": [PASSAGE] * 11}, "passage-limit"),
-        ("liverag", {"answer": "It is [1, 2]."}, "citation"),
-        ("liverag", {"question": "Another?"}, "question-text"),
-        ("trec-rag-2024", saying("word " * 400) | {"response_length": 400}, None),
-        ("trec-rag-2024", saying("word " * 399 + "a´b") | {"response_length": 401}, "word-limit"),
-        ("trec-rag-2024", {"response_length": 3}, "response-length"),
-        ("trec-rag-2024", {"references": [*map(str, range(21))]}, "reference-limit"),
-        ("trec-rag-2024", {"references": ["a", "a"]}, "repeated-reference"),
-        ("trec-rag-2024", saying(citations=["a"]), "citation"),
-        ("trec-rag-2024", saying(citations=[4]), "citation"),
-        ("trec-rag-2024", saying(citations=[-1]), "citation"),
-        ("trec-rag-2024", {"topic_id": 1}, "field"),
-        ("trec-rag-2024", {"run_id": "other"}, "one-run"),
-        ("trec-rag-2025", saying("word " * 399, ["a", 1, 2, 3]), None),
-        ("trec-rag-2025", meta("trec-rag-2025", narrative_id=1), None),
-        ("trec-rag-2025", saying("word " * 400), "word-limit"),
-        ("trec-rag-2025", {"references": [*map(str, range(101))]}, "reference-limit"),
-        ("trec-rag-2025", meta("trec-rag-2025", type="auto"), "field"),
-        ("trec-rag-2025", meta("trec-rag-2025", team_id="other"), "one-run"),
-        ("trec-rag-2025", {"answer": []}, "empty-answer"),
-        ("trec-rag-2026", saying("# " + "a´b " * 1023, ["a", 1, 2]), None),
-        ("trec-rag-2026", saying("word " * 1025), "word-limit"),
-        ("trec-rag-2026", saying(citations=[0, 1, 2, 3]), "citation-limit"),
-        ("trec-rag-2026", saying(citations=["z"]), "citation"),
-        ("trec-rag-2026", saying(citations=[True]), "field"),
-        ("trec-rag-2026", saying(" "), "field"),
-        ("trec-rag-2026", {"references": ["msmarco_v2.1_doc_51_7#2_16"]}, "document-id"),
-        ("trec-rag-2026", meta("trec-rag-2026", run_desc=None), "field"),
-        ("trec-rag-2026", meta("trec-rag-2026", narrative="question 1?"), "question-text"),
-    ],
-)
+ENTRIES = [
+    ("liverag", {"answer": "word " * 300, "passages": [PASSAGE] * 10}, None),
+    ("liverag", {"id": "1"}, "field"),
+    ("liverag", {"final_prompt": None}, "field"),
+    ("liverag", {"passages": [{"passage": "x", "doc_IDs": "d"}]}, "field"),
+    ("liverag", {"passages": [{"passage": "x", "doc_IDs": []}]}, "document-id"),
+    ("liverag", {"answer": " "}, "empty-answer"),
+    ("liverag", {"answer": "word " * 301}, "word-limit"),
+    ("liverag", {"passages": [PASSAGE] * 11}, "passage-limit"),
+    ("liverag", {"answer": "It is [1, 2]."}, "citation"),
+    ("liverag", {"question": "Another?"}, "question-text"),
+    ("trec-rag-2024", saying("word " * 400) | {"response_length": 400}, None),
+    ("trec-rag-2024", saying("word " * 399 + "a´b") | {"response_length": 401}, "word-limit"),
+    ("trec-rag-2024", {"response_length": 3}, "response-length"),
+    ("trec-rag-2024", {"references": [*map(str, range(21))]}, "reference-limit"),
+    ("trec-rag-2024", {"references": ["a", "a"]}, "repeated-reference"),
+    ("trec-rag-2024", saying(citations=["a"]), "citation"),
+    ("trec-rag-2024", saying(citations=[4]), "citation"),
+    ("trec-rag-2024", saying(citations=[-1]), "citation"),
+    ("trec-rag-2024", {"topic_id": 1}, "field"),
+    ("trec-rag-2024", {"run_id": "other"}, "one-run"),
+    ("trec-rag-2025", saying("word " * 399, SEGMENTS[:4]), None),
+    ("trec-rag-2025", meta("trec-rag-2025", narrative_id=1), None),
+    ("trec-rag-2025", saying("word " * 400), "word-limit"),
+    ("trec-rag-2025", {"references": SEGMENTS}, "reference-limit"),
+    ("trec-rag-2025", meta("trec-rag-2025", type="auto"), "field"),
+    ("trec-rag-2025", meta("trec-rag-2025", team_id="other"), "one-run"),
+    ("trec-rag-2025", {"answer": []}, "empty-answer"),
+    ("trec-rag-2026", saying("# " + "a´b " * 1023, SHARDS[:3]), None),
+    ("trec-rag-2026", saying("word " * 1025), "word-limit"),
+    ("trec-rag-2026", saying(citations=[0, 1, 2, 3]), "citation-limit"),
+    ("trec-rag-2026", saying(citations=["z"]), "citation"),
+    ("trec-rag-2026", saying(citations=[True]), "field"),
+    ("trec-rag-2026", saying(" "), "field"),
+    ("trec-rag-2026", {"references": ["msmarco_v2.1_doc_51_7#2_16"]}, "document-id"),
+    ("trec-rag-2026", meta("trec-rag-2026", run_desc=None), "field"),
+    ("trec-rag-2026", meta("trec-rag-2026", narrative="question 1?"), "question-text"),
+    ("trec-rag-2026", meta("trec-rag-2026", narrative="Question 1? "), "question-text"),
+    ("trec-rag-2026", saying(citations=[SHARDS[0], 1]), "citation"),
+    ("trec-rag-2026", {"references": ["notes.md"]}, "document-id"),
+    ("trec-rag-2026", {"references": ["NO_DOCUMENT"]}, "document-id"),
+    ("trec-rag-2025", {"references": ["msmarco_v2.1_doc_51_7"]}, "document-id"),
+    ("trec-rag-2025", {"references": SHARDS}, "document-id"),
+]
+
+
+@pytest.mark.parametrize(("name", "change", "rule"), ENTRIES)
 def test_rules_of_an_entry(broken, name, change, rule):
     found = broken(name, valid(name, 0), valid(name, 1) | change)
     assert set(found) == ({("line 2", rule)} if rule else set())
@@ -113,6 +127,7 @@ def test_rules_of_a_file(broken, name):
         ("1 Q0 b 1 4 r", "rank"),
         ("1 Q0 b 2 6 r", "score"),
         ("1 Q0 a 2 4 r", "repeated-document"),
+        ("1 Q0 NO_DOCUMENT 2 4 r", "document-id"),
         ("1 Q0 b 2 4 other", "one-run"),
         ("2 Q0 b 1 4 r", "unknown-question"),
     ],
@@ -138,3 +153,15 @@ def test_rules_of_alce(broken, change, rule):
 def test_rules_of_csv(broken):
     assert broken("csv", "id,question,answer", "0,q,a", "1,q,a,b") == [("line 3", "columns")]
     assert broken("csv", "id,answer", "0,a")[0] == ("line 1", "field")
+
+
+@pytest.mark.parametrize(
+    ("run_id", "is_valid"),
+    [("A-z_0." + "r" * 14, True), ("r" * 21, False), (".r", False), ("é", False)],
+)
+def test_the_run_id_of_2026(broken, run_id, is_valid):
+    entries = [valid("trec-rag-2026", number) for number in range(2)]
+    for entry in entries:
+        entry["metadata"]["run_id"] = run_id
+    rules = {rule for _, rule in broken("trec-rag-2026", *entries)}
+    assert rules == (set() if is_valid else {"run-id"})
