@@ -195,7 +195,7 @@ def source_stamp(settings: Settings) -> str | None:
     if settings.corpus:
         return Corpus(full_path(settings.corpus)).fingerprint()
     index = named_index(settings)
-    return None if index.pinecone or index.opensearch else state_of(open_backends(settings))
+    return None if index.services else state_of(open_backends(settings))
 
 
 def _continue(store: RunStore, plan: Plan, settings: Settings, started: float) -> Attempt:

@@ -15,7 +15,6 @@ from ragenta.schemas.questions import Hit
 from ragenta.schemas.requests import Embed, Models, ReplyT, Request
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
-from ragenta.schemas.settings.search import NamedIndex, ServiceSettings
 from ragenta.tasks.retrieval.hybrid import HybridRetriever, Search
 from ragenta.workers.batching import Batcher
 from ragenta.workers.cluster.actor import adopt_import_path, portable
@@ -54,7 +53,7 @@ class RaySearch:
             [node] = (node for node in ray.nodes() if node["NodeID"] == here)
             cores = node["Resources"].get("CPU", 0)
         tasks = min(_MOST_TASKS, max(1, int(cores) // _CORES_A_TASK))
-        limit = min((each.queries_per_second for each in _services(index).values()), default=0)
+        limit = min((each.queries_per_second for each in index.services.values()), default=0)
         if limit:
             tasks = min(tasks, max(1, int(limit / _LEAST_SHARE)))
         # A task may go to a worker that knows nothing of the last one's pace.
@@ -105,10 +104,6 @@ class RaySearch:
         return outcome
 
 
-def _services(index: NamedIndex) -> dict[str, ServiceSettings]:
-    return {name: side for name, side in index if isinstance(side, ServiceSettings)}
-
-
 def _for_workers(settings: Settings, tasks: int) -> Settings:
     """With a task's share of each rate limit, and no path that depends on this process."""
     index = named_index(settings)
@@ -116,7 +111,7 @@ def _for_workers(settings: Settings, tasks: int) -> Settings:
     name = settings.index or embedded
     shares = {
         service: side.model_copy(update={"queries_per_second": side.queries_per_second / tasks})
-        for service, side in _services(index).items()
+        for service, side in index.services.items()
     }
     indexes = {name: index.model_copy(update={"embedded": embedded, **shares})}
     return settings.model_copy(update={"corpus": None, "index": name, "indexes": indexes})

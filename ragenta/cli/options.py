@@ -12,6 +12,7 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "config": (str, "Settings file, or a competition's name. Default: config.yaml, if present."),
     "corpus": (str, "Documents to search. Indexed on first use."),
     "index": (str, "An index built by `ragenta index`, or a name from the settings file."),
+    "run_file": (str, "A TREC run that ranks each question's documents, in place of a search."),
     "embedder": (str, "The dense side's model."),
     "method": (str, "verified (default), ragenta, main-rag, rag, closed-book or retrieve."),
     "profile": (str, "Who plans, reads and verifies: small, large or auto (default)."),
@@ -51,7 +52,7 @@ _SPELLINGS = {
 }
 
 MODEL = ("config", "engine", "model", "base_url", "cache")
-SEARCH = ("corpus", "index", "embedder", "alpha", "top_k")
+SEARCH = ("corpus", "index", "run_file", "embedder", "alpha", "top_k")
 METHOD = (
     *("method", "profile", "instructions", "answer_as"),
     *("n", "order", "max_words", "abstain", "abstain_below"),

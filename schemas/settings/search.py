@@ -82,18 +82,35 @@ class OpenSearchSettings(ServiceSettings):
         return self
 
 
+class PyseriniSettings(ServiceSettings):
+    host: Host = Field(description=f"The API's URL, without `/v1`. {_REFERENCE}")
+    api_key: SecretStr | None = Field(None, description=f"Sent as `Bearer …`. {_REFERENCE}")
+    doc_id_field: Literal["docid"] = Field("docid", description="Always the API's own id.")
+    filter: None = Field(None, description="The API has none.")
+    queries_per_second: float = Field(
+        10, gt=0, le=100_000, description="The limit for the whole run, over all its workers."
+    )
+
+
 class NamedIndex(SettingsGroup):
     pinecone: PineconeSettings | None = Field(None, description="The dense side.")
     opensearch: OpenSearchSettings | None = Field(None, description="The keyword side.")
+    pyserini: PyseriniSettings | None = Field(None, description="A REST API, as the only side.")
     embedded: str | None = Field(
         None, description="A folder or `s3://` prefix, for the side that has no service."
     )
 
+    @property
+    def services(self) -> dict[str, ServiceSettings]:
+        return {name: side for name, side in self if isinstance(side, ServiceSettings)}
+
     @model_validator(mode="after")
     def _has_sides(self) -> Self:
         services = [side for side in (self.pinecone, self.opensearch) if side]
-        if not 1 <= len(services) + bool(self.embedded) <= 2:
-            raise ValueError("name one or two of `pinecone`, `opensearch` and `embedded`")
+        if len(services) + bool(self.embedded) not in ((0,) if self.pyserini else (1, 2)):
+            raise ValueError(
+                "name one or two of `pinecone`, `opensearch` and `embedded`, or `pyserini` alone"
+            )
         if any(side.filter for side in services) and (
             self.embedded or any(side.filter is None for side in services)
         ):
@@ -109,7 +126,10 @@ class SearchSettings(SettingsGroup):
     index: str | None = Field(
         None, description="A folder or `s3://` prefix made by `ragenta index`, or one of `indexes`."
     )
-    indexes: dict[str, NamedIndex] = Field({}, description="Pinecone and OpenSearch, by name.")
+    indexes: dict[str, NamedIndex] = Field({}, description="Search services, by name.")
+    run_file: str | None = Field(
+        None, description="A TREC run that ranks each question's documents, in place of a search."
+    )
     alpha: float = Field(0.65, ge=0, le=1, description="Weight of the dense side.")
     top_k: int = Field(20, ge=1, le=1000, description="Passages retrieved for a question.")
     embedder: str = Field("intfloat/e5-small-v2", description="The dense side's model.")

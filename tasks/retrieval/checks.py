@@ -14,6 +14,7 @@ from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import is_table_file
 from ragenta.workers.search.backend import DenseBackend, SearchBackend, searched_text
 from ragenta.workers.search.opening import full_path, open_backends, state_of
+from ragenta.workers.search.run_file import read_run_file
 
 # The same model reaches this in any numeric format, and with another prefix or title.
 _SAME_EMBEDDER = 0.8
@@ -24,6 +25,12 @@ def check_source(settings: Settings) -> None:
     if not settings.retrieve:
         return
     check_one_source(settings)
+    if settings.run_file:
+        if not (settings.corpus or settings.index or settings.retriever):
+            raise InputError("A run file holds no texts. Give --corpus or --index with it.")
+        # It may have changed since an earlier run in this process.
+        read_run_file.cache_clear()
+        read_run_file(settings.run_file)
     if settings.corpus:
         Corpus(full_path(settings.corpus), settings.question_files).check()
     elif settings.index:

@@ -12,6 +12,7 @@ from ragenta.schemas.errors import QuestionError
 from ragenta.schemas.questions import Hit
 from ragenta.schemas.requests import Embed, Models
 from ragenta.schemas.settings import Settings
+from ragenta.tasks.retrieval.excerpts import best_excerpt
 from ragenta.tasks.retrieval.fusion import DEPTH, fuse, without_copies
 from ragenta.tasks.retrieval.within import Catalog
 from ragenta.workers.batching import Batcher
@@ -133,6 +134,8 @@ def _distinct_hits(
                 results[query] = hits
                 continue
             results[query] = distinct = without_copies(hits, query)[: DEPTH * top_k]
+            if backend.is_unchunked:
+                results[query] = [(best_excerpt(p, query), score) for p, score in distinct[:top_k]]
             if len(distinct) < top_k and len(hits) == limit < backend.max_hits:
                 crowded.append(query)
         limit = min(8 * limit, backend.max_hits)

@@ -87,6 +87,8 @@ class SearchBackend(ABC):
     name: str
     # The most hits to ask for. OpenSearch allows no more by default.
     max_hits = 10_000
+    # Its hits are whole documents, of any length.
+    is_unchunked = False
 
     @abstractmethod
     def state(self) -> str:

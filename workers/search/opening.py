@@ -63,6 +63,10 @@ def open_backends(
         from ragenta.workers.search.opensearch import OpenSearchBackend
 
         backends["keyword"] = OpenSearchBackend(index.opensearch, settings)
+    elif keyword and index.pyserini:
+        from ragenta.workers.search.pyserini import PyseriniBackend
+
+        backends["keyword"] = PyseriniBackend(index.pyserini, settings)
     elif keyword and index.embedded:
         location = full_path(index.embedded)
         backends["keyword"] = EmbeddedKeyword(location, settings, pinned.get("keyword"))

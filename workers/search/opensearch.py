@@ -1,7 +1,6 @@
 """The keyword backend on OpenSearch."""
 
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -24,7 +23,7 @@ from ragenta.schemas.settings.search import OpenSearchSettings
 from ragenta.workers.search.backend import SECTION_FIELD, Found, RecordId, Scored
 from ragenta.workers.search.notes import WritableService
 from ragenta.workers.search.secrets import aws_session, resolve
-from ragenta.workers.search.service import CredentialsError
+from ragenta.workers.search.service import CredentialsError, shortened
 
 # The client logs every request that fails, also those that a retry mends.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
@@ -37,8 +36,6 @@ _QUERIES_A_REQUEST = 16
 _IDS_A_PAGE = 5000
 # The server's default limit on the terms of a query.
 _MAX_TERMS = 1024
-# No coarser than an analyzer's terms: in scripts without spaces, each character may be one.
-_TERM = re.compile(r"[^\W_\u0e00-\U0010ffff]+(?:['’.][^\W_\u0e00-\U0010ffff]+)*|[^\s\0-\u0dff]")
 
 
 class OpenSearchBackend(WritableService):
@@ -303,15 +300,6 @@ class OpenSearchBackend(WritableService):
         if isinstance(error, errors.ImproperlyConfigured | ValueError):
             return FatalError(f"{self.name}: {error}")
         return None
-
-
-def shortened(query: str, limit: int) -> str:
-    """Over the limit, repeats go first and then the middle, where a question seldom is."""
-    terms = _TERM.findall(query)
-    if len(terms) <= limit:
-        return query
-    terms = list(dict.fromkeys(terms))
-    return " ".join(terms if len(terms) <= limit else terms[: limit // 2] + terms[-limit // 2 :])
 
 
 def _reason(reply: dict[str, Any]) -> str:

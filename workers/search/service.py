@@ -1,5 +1,6 @@
-"""What Pinecone and OpenSearch have in common: credentials, pacing, retries and records."""
+"""What the search services have in common: credentials, pacing, retries and records."""
 
+import re
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -24,6 +25,9 @@ from ragenta.workers.search.rate_limiter import RateLimiter
 from ragenta.workers.search.secrets import resolve
 
 ResultT = TypeVar("ResultT")
+
+# No coarser than an analyzer's terms: in scripts without spaces, each character may be one.
+_TERM = re.compile(r"[^\W_\u0e00-\U0010ffff]+(?:['’.][^\W_\u0e00-\U0010ffff]+)*|[^\s\0-\u0dff]")
 
 
 class ThrottledError(RetryableError):
@@ -151,6 +155,15 @@ class ServiceBackend(SearchBackend):
         number = int(page) if page and page.isdecimal() else None
         section = fields.get(SECTION_FIELD, "")
         return Passage(record_id, doc_id or record_id, text, title or "", number, section)
+
+
+def shortened(query: str, limit: int) -> str:
+    """Over the limit, repeats go first and then the middle, where a question seldom is."""
+    terms = _TERM.findall(query)
+    if len(terms) <= limit:
+        return query
+    terms = list(dict.fromkeys(terms))
+    return " ".join(terms if len(terms) <= limit else terms[: limit // 2] + terms[-limit // 2 :])
 
 
 def _lookup(fields: Mapping[str, Any], name: str) -> str | None:

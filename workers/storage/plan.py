@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from ragenta.schemas.records import RUN_FORMAT_VERSION, ModelIdentity
 from ragenta.schemas.settings import Settings
-from ragenta.schemas.settings.search import OpenSearchSettings, PineconeSettings
+from ragenta.schemas.settings.search import OpenSearchSettings, PineconeSettings, PyseriniSettings
 from ragenta.workers.engines.fingerprint import same_revision
 from ragenta.workers.plugins import with_source_hash
 from ragenta.workers.storage.grid import Grid
@@ -82,6 +82,7 @@ _HOW_A_SERVICE_IS_REACHED = {
 _SERVICES: dict[str, type[BaseModel]] = {
     "pinecone": PineconeSettings,
     "opensearch": OpenSearchSettings,
+    "pyserini": PyseriniSettings,
 }
 
 
@@ -109,16 +110,25 @@ def deciding_settings(settings: Settings) -> dict[str, Any]:
     # A user's own code may change under its name.
     values["steps"] = list(map(with_source_hash, settings.steps))
     values["retriever"] = settings.retriever and with_source_hash(settings.retriever)
+    if settings.run_file:
+        # The reader of files imports this module.
+        from ragenta.workers.search.run_file import read_run_file
+
+        values["run_file"] = read_run_file(settings.run_file).digest
     return redact_values(values)
 
 
 def _with_service_defaults(index: dict[str, Any]) -> dict[str, Any]:
-    return index | {
-        side: kind.model_construct().model_dump(mode="json", exclude=_HOW_A_SERVICE_IS_REACHED)
-        | index[side]
-        for side, kind in _SERVICES.items()
-        if index[side]
-    }
+    return (
+        dict.fromkeys(_SERVICES)
+        | index
+        | {
+            side: kind.model_construct().model_dump(mode="json", exclude=_HOW_A_SERVICE_IS_REACHED)
+            | index[side]
+            for side, kind in _SERVICES.items()
+            if index.get(side)
+        }
+    )
 
 
 def _one_spelling(location: str) -> str:

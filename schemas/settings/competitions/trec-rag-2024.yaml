@@ -4,3 +4,11 @@ model: tiiuae/Falcon3-10B-Instruct
 abstain: false
 length: long
 max_words: 400
+
+# The organisers' Pyserini API, for `--index msmarco`.
+indexes:
+  msmarco:
+    pyserini:
+      index: msmarco-v2.1-doc-segmented
+      host: http://api.castorini.uwaterloo.ca
+      api_key: env:PYSERINI_API_TOKEN
