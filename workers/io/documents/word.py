@@ -102,9 +102,10 @@ def restyle_binary_word(data: bytes) -> bytes | None:
             return None
         text = bytearray(storage.openstream("WordDocument").read())
         version, flags = struct.unpack_from("<H6xH", text, 2)
-        if version < 0xC1 or flags & 0x100:  # Older than Word 97, or encrypted.
-            return None
         name = "1Table" if flags & 0x200 else "0Table"
+        # Older than Word 97, encrypted, or with no properties at all.
+        if version < 0xC1 or flags & 0x100 or not storage.exists(name):
+            return None
         table = bytearray(storage.openstream(name).read())
         start, size = struct.unpack_from("<II", text, 0xA2)
         # In the styles, italic becomes outlined.
