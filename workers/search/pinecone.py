@@ -145,7 +145,7 @@ class PineconeBackend(WritableService, DenseBackend):
 
     def _read_notes(self, prefix: str) -> dict[str, str]:
         names = [each.id for each in self._list_notes().records if each.id.startswith(prefix)]
-        notes = {}
+        notes: dict[str, str] = {}
         for start in range(0, len(names), _NOTES_A_QUERY):
             batch = {"ragenta_id": {"$in": names[start : start + _NOTES_A_QUERY]}}
             reply = self._query(
