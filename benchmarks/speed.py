@@ -42,7 +42,7 @@ from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.prompts.passages import show_passage
 from ragenta.workers.engines import agent_models, engine_name
-from ragenta.workers.hardware import gpu_count
+from ragenta.workers.hardware import visible_gpus
 from ragenta.workers.io.inputs import read_questions
 from ragenta.workers.storage.run import Run
 
@@ -251,7 +251,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(options, Path(folder))
         settings = benchmark.settings()
-        hardware = f"{os.cpu_count()} {platform.machine()} cores and {gpu_count()} GPUs"
+        gpus = len(visible_gpus().cards)
+        hardware = f"{os.cpu_count()} {platform.machine()} cores and {gpus} GPUs"
         model = f"{agent_models(settings)['writer']} on {engine_name(settings)}"
         print(f"{model}, with {hardware}. Intervals are 95%.")
         for section in options.sections:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Coroutine, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ragenta.schemas.errors import FatalError, InputError, RagentaError
 from ragenta.schemas.requests import ReplyT, Request
@@ -12,12 +12,13 @@ from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.engine import EngineSettings
 from ragenta.tasks.profiles import with_preload
 from ragenta.workers.cluster import internals, loop
-from ragenta.workers.cluster.placement import place
-from ragenta.workers.cluster.pool import ReplicaPool
 from ragenta.workers.cluster.prefect_server import temporary_server
 from ragenta.workers.encoders import ROLES
 from ragenta.workers.logs import is_verbose
 from ragenta.workers.storage.redaction import describe, redact
+
+if TYPE_CHECKING:
+    from ragenta.workers.cluster.ray_pool import RayPool
 
 ResultT = TypeVar("ResultT")
 
@@ -42,7 +43,7 @@ class Session:
         self.ray_address = settings.ray_address or os.environ.get("RAY_ADDRESS") or None
         self._exits = ExitStack()
         self._prefect_settings: dict[Any, Any] = {}
-        self._pool: ReplicaPool | None = None
+        self._pool: RayPool | None = None
         self._is_connected = False
         self._switching = asyncio.Lock()
 
@@ -72,15 +73,18 @@ class Session:
         with self._prefect_context():
             return loop.wait(work)
 
-    async def pool(self, settings: Settings | None = None) -> ReplicaPool:
-        """Replicas for these settings, perhaps still loading. Await it inside `run`."""
+    async def pool(self, settings: Settings | None = None, resumed: str | None = None) -> "RayPool":
+        """Replicas for these settings, perhaps still loading. Await it inside `run`.
+
+        `resumed` is the default model that an earlier attempt of the run got on a GPU.
+        """
         async with self._switching:
-            if settings and self._pool and (self._pool.failure or self._needs_others(settings)):
+            if settings and self._pool and not self._serves(self._pool, settings, resumed):
                 await self._pool.close()
                 self._pool = None
             if self._pool is None:
                 self.settings = settings or self.settings
-                self._pool = self._start_replicas()
+                self._pool = self._start_replicas(resumed)
             return self._pool
 
     async def prefect_ready(self) -> None:
@@ -94,24 +98,21 @@ class Session:
     async def _call(self, request: Request[ReplyT]) -> ReplyT:
         return await (await self.pool()).call(request)
 
-    def _needs_others(self, settings: Settings) -> bool:
-        return any(
-            getattr(settings, name) != getattr(self.settings, name) for name in _REPLICA_SETTINGS
+    def _serves(self, pool: "RayPool", settings: Settings, resumed: str | None) -> bool:
+        is_same = all(
+            getattr(settings, name) == getattr(self.settings, name) for name in _REPLICA_SETTINGS
         )
+        has_model = resumed in (pool.resumed, pool.model) if resumed else not pool.resumed
+        return is_same and has_model and not pool.failure
 
-    def _start_replicas(self) -> ReplicaPool:
-        import ray
-
+    def _start_replicas(self, resumed: str | None) -> "RayPool":
         from ragenta.workers.cluster import connection
-        from ragenta.workers.cluster.replica import RayReplica
+        from ragenta.workers.cluster.ray_pool import RayPool
 
         if not self._is_connected:
             connection.connect(self.ray_address)
             self._is_connected = True
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        settings = with_preload(self.settings)
-        placement = place(settings, nodes, can_grow=self.ray_address is not None)
-        return ReplicaPool(settings, placement.replicas, lambda: RayReplica(settings, placement))
+        return RayPool(self.settings, with_preload, self.ray_address is not None, resumed)
 
     async def _stop_ray(self) -> None:
         async with self._switching:

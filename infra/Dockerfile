@@ -2,10 +2,10 @@
 # For a machine without a GPU, or with a model server of its own, add:  --build-arg EXTRAS=
 FROM python:3.12-slim-bookworm
 
-# Triton compiles vLLM's kernel launchers when the engine starts. KubeRay's probes may use wget.
-# Tesseract reads scanned documents.
+# Triton compiles vLLM's kernel launchers when the engine starts, and on arm64 some libraries are
+# built from C++ source. KubeRay's probes may use wget. Tesseract reads scanned documents.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends gcc libc6-dev tesseract-ocr tini wget \
+    && apt-get install --yes --no-install-recommends g++ tesseract-ocr tini wget \
     && rm -rf /var/lib/apt/lists/* \
     && pip install --no-cache-dir uv==0.14.0
 

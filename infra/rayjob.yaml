@@ -5,10 +5,11 @@ kind: RayJob
 metadata:
   name: ragenta
 spec:
+  # KubeRay submits this once the head is up. With --device cuda it waits for the GPU workers.
   entrypoint: >-
     ragenta run s3://my-bucket/questions.jsonl --out s3://my-bucket/runs/first
     --index s3://my-bucket/index --cache s3://my-bucket/cache
-    --engine vllm --ray-address auto --replicas 4
+    --engine vllm --device cuda --ray-address auto --replicas 4
   # A retry gets a new cluster, and resumes from the shards in S3.
   backoffLimit: 2
   shutdownAfterJobFinishes: true

@@ -132,6 +132,7 @@ class ModelIdentity(BaseModel):
     engine: str = Field(description="What ran it.")
     dtype: str | None = Field(None, description="The numeric format.")
     parameters: int | None = Field(None, description="A language model's size, where known.")
+    context_tokens: int | None = Field(None, description="On vLLM, the context that fitted.")
     scoring: Literal["logprobs", "graded"] | None = Field(
         None, description="A server's. `graded`: with no log probabilities, the model gave grades."
     )

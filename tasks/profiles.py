@@ -7,9 +7,9 @@ from ragenta.schemas.requests import Identify, Models, ScoreYesNo
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.methods import steps_of
 from ragenta.tasks.prompts import chat
-from ragenta.workers.engines import CPU_MODEL, GPU_MODEL, agent_models
+from ragenta.workers.engines import agent_models
+from ragenta.workers.engines.defaults import CPU_MODEL, GPU_MODELS, LARGE_PARAMETERS
 
-_LARGE_PARAMETERS = 2_500_000_000
 _PROBE_PASSAGE = (
     "The harbour of Port Ellery was built in 1896 by Marit Halloran. Her brother Tomas built the "
     "lighthouse in 1902. The harbour held 35 boats in 1900 and 48 in 1910."
@@ -49,13 +49,13 @@ def _with_known_profile(settings: Settings) -> Settings:
         return settings
     if settings.method != "verified" or not settings.write:
         return _with(settings, "small")
-    defaults: dict[str, Profile] = {CPU_MODEL: "small", GPU_MODEL: "large"}
+    defaults: dict[str, Profile] = {CPU_MODEL: "small", **dict.fromkeys(GPU_MODELS, "large")}
     return _with(settings, defaults.get(agent_models(settings)["writer"], "auto"))
 
 
 async def _is_large(settings: Settings, models: Models) -> bool:
     if size := (await models.call(Identify("writer"))).parameters:
-        return size >= _LARGE_PARAMETERS
+        return size >= LARGE_PARAMETERS
     chats = [chat("verifier", settings, passage=_PROBE_PASSAGE, claim=each) for each in _PROBE]
     scores = await asyncio.gather(*(models.call(ScoreYesNo("writer", each)) for each in chats))
     return [score.value > 0 for score in scores] == list(_PROBE.values())

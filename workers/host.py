@@ -2,8 +2,8 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, cast
@@ -22,6 +22,7 @@ from ragenta.schemas.requests import (
 )
 from ragenta.schemas.settings import Settings
 from ragenta.workers.batching import Batcher
+from ragenta.workers.busy import BUSY
 from ragenta.workers.cache import ResultCache, as_cache_hit
 from ragenta.workers.encoders import ROLES, Encoders
 from ragenta.workers.engines import (
@@ -32,6 +33,8 @@ from ragenta.workers.engines import (
     engine_class,
 )
 from ragenta.workers.engines.compute import compute
+from ragenta.workers.engines.defaults import for_hardware
+from ragenta.workers.hardware import usable_gpus
 
 __all__ = ["EngineDeadError", "ModelHost"]
 
@@ -60,12 +63,13 @@ class ModelHost:
         )
         self._loading: dict[object, asyncio.Task[Any]] = {}
         self._flights: dict[str, _Flight] = {}
-        self._at_work = 0
-        self._busy_since = self._busy_seconds = 0.0
+        self._has_gpu = bool(usable_gpus(settings).cards)
+        self._busy_before = BUSY.seconds
 
     @classmethod
     async def start(cls, settings: Settings) -> Self:
         """Load the models in `settings.preload`. Anything else loads on first use."""
+        settings = for_hardware(settings, await asyncio.to_thread(usable_gpus, settings))
         host = cls(settings)
         try:
             await host._cache.check()
@@ -111,7 +115,7 @@ class ModelHost:
 
     def busy_seconds(self) -> float:
         """For how long a model has had work, in all."""
-        return self._busy_seconds + (time.monotonic() - self._busy_since if self._at_work else 0)
+        return BUSY.seconds - self._busy_before
 
     async def close(self) -> None:
         for task in self._loading.values():
@@ -173,15 +177,10 @@ class ModelHost:
         return reply
 
     async def _work(self, request: Request[Any]) -> Any:
-        if not self._at_work:
-            self._busy_since = time.monotonic()
-        self._at_work += 1
-        try:
+        # On a GPU the encoders time their own passes, and so leave out their work on the CPU.
+        times_itself = self._has_gpu and not isinstance(request, Generate | ScoreYesNo)
+        with nullcontext() if times_itself else BUSY:
             return await self._ask_model(request)
-        finally:
-            self._at_work -= 1
-            if not self._at_work:
-                self._busy_seconds += time.monotonic() - self._busy_since
 
     def _run_encoders(self, requests: list[Request[Any]]) -> list[Any]:
         try:

@@ -13,6 +13,7 @@ from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.operations import parse_duration
 from ragenta.tasks.methods import check_method
+from ragenta.workers.engines.defaults import GPU_MODELS
 from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import QuestionFile, check_questions
 from ragenta.workers.search.opening import full_path, named_index, open_backends, state_of
@@ -75,6 +76,16 @@ class Attempt:
         allowed, plan = parse_duration(self.settings.deadline), self.plan
         reserve = _RESERVE_A_QUESTION * plan.questions + _RESERVE_A_SHARD * plan.shards
         return self.started + allowed - min(_RESERVE_SECONDS + reserve, allowed / 4)
+
+    @property
+    def resumed_model(self) -> str | None:
+        """The default model that the run began with on a GPU. Today's choice might be another."""
+        settings = self.settings
+        if settings.model or settings.overwrite or not self.before.shards:
+            return None
+        models = self.before.plan.models
+        names = (model.name for role, model in models.items() if role not in settings.agent_models)
+        return next((name for name in names if name in GPU_MODELS), None)
 
     def settle(self, models: dict[str, ModelIdentity], index: str | None) -> None:
         """Now that the models and the index are known, refuse to mix them with others."""

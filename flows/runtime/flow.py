@@ -9,8 +9,6 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
-import ray
-
 from ragenta import __version__
 from ragenta.flows.runtime.attempt import Attempt, searches
 from ragenta.flows.runtime.display import INDEXING, Meter
@@ -33,7 +31,7 @@ from ragenta.tasks.pipeline import Stage, schedule
 from ragenta.tasks.profiles import prepare_models
 from ragenta.tasks.state import QuestionState
 from ragenta.workers.cluster.loop import together
-from ragenta.workers.cluster.pool import ReplicaPool
+from ragenta.workers.cluster.ray_pool import RayPool
 from ragenta.workers.retry import RetryPolicy
 from ragenta.workers.storage.redaction import redact, redact_values
 from ragenta.workers.storage.shards import Record, Shard, ShardSummary, Tally
@@ -59,13 +57,13 @@ class Job:
         self._is_reopened = False
 
     async def run(self) -> None:
-        pool = await self._session.pool(self._settings)
+        pool = await self._session.pool(self._settings, self._attempt.resumed_model)
         await self._session.prefect_ready()
         work, out = partial(self._answer_all, pool), redact(self._store.folder.location)
         with suppress(TooManyFailuresError):
             await as_flow(work, self._attempt.plan.input_path, out, self._settings.method)
 
-    async def _answer_all(self, pool: ReplicaPool) -> None:
+    async def _answer_all(self, pool: RayPool) -> None:
         attempt = self._attempt
         attempt.settle(await self._prepare(pool), self._index)
         await self._storage(attempt.save_plan)
@@ -86,7 +84,7 @@ class Job:
         if self._tally.failed > self._settings.max_failed_share * self._tally.done:
             raise TooManyFailuresError(f"{self._tally.failed} of {self._tally.done} failed.")
 
-    async def _prepare(self, pool: ReplicaPool) -> dict[str, ModelIdentity]:
+    async def _prepare(self, pool: RayPool) -> dict[str, ModelIdentity]:
         """If the deadline comes first, every question still gets its record."""
 
         async def index() -> None:
@@ -101,15 +99,15 @@ class Job:
                 if searches(self._settings):
                     self._meter.activity = INDEXING
                     await as_task("index", index)
-                self._method, models = await prepare_models(self._settings, pool)
+                chosen = self._settings.model_copy(update={"model": pool.model})
+                self._method, models = await prepare_models(chosen, pool)
                 return await pool.identities() | models
         return {}
 
-    async def _answer_shards(self, pool: ReplicaPool) -> None:
+    async def _answer_shards(self, pool: RayPool) -> None:
         settings, plan = self._method, self._attempt.plan
         search = RaySearch(settings, self._index, pool) if searches(settings) else None
-        has_gpus = "GPU" in ray.cluster_resources()
-        places = pool.size * questions_at_once(settings, plan.models, has_gpus)
+        places = pool.size * questions_at_once(settings, plan.models, pool.has_gpus)
         runner = StageRunner(
             settings,
             pool,

@@ -29,6 +29,7 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "min_support": (float, "The support, 0 to 1, that a sentence needs. Default: 0.5."),
     "engine": (str, "auto (default), vllm, transformers or openai."),
     "model": (str, "Hub name or folder of the language model."),
+    "device": (str, "Where local models run: auto (default), cpu or cuda."),
     "base_url": (str, "Server for --engine openai."),
     "cache": (str, "Where model results are kept: a folder, s3://… or off."),
     "replicas": (int, "Engine actors. Default: one per GPU."),
@@ -51,7 +52,7 @@ _SPELLINGS = {
     "abstain": ("--abstain/--no-abstain",),
 }
 
-MODEL = ("config", "engine", "model", "base_url", "cache")
+MODEL = ("config", "engine", "model", "device", "base_url", "cache")
 SEARCH = ("corpus", "index", "run_file", "embedder", "alpha", "top_k")
 METHOD = (
     *("method", "profile", "instructions", "answer_as"),

@@ -43,11 +43,14 @@ class EngineSettings(SettingsGroup):
         description="Hub name or folder. Default: by hardware, or a server's only model.",
     )
     agent_models: dict[Agent, str] = Field({}, description="Another model for some agents.")
+    device: Annotated[Literal["auto", "cpu", "cuda"], OPERATIONAL] = Field(
+        "auto", description="Where local models run. `auto` is a GPU that torch can use, if any."
+    )
     dtype: Literal["auto", "int8", "float32", "bfloat16", "float16"] = Field(
         "auto", description="Numeric format of local models. `auto` is the device's fastest."
     )
     context_tokens: int = Field(
-        32768, ge=128, description="The longest prompt with its reply, if a local model allows it."
+        32768, ge=128, description="The longest prompt with its reply, if model and memory allow."
     )
     tensor_parallel: Annotated[int, OPERATIONAL] = Field(1, ge=1, description="GPUs a replica.")
     gpu_memory_share: Annotated[float, OPERATIONAL] = Field(

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from ragenta.cli import app
 from ragenta.cli.doctor.checks import diagnose
 from tests.fakes import FAKE_FLAGS, fake_settings
+from tests.gpus import install_gpus
 
 KEY = "sk-planted-0123456789"
 
@@ -73,7 +74,7 @@ def test_every_problem_is_found_at_once_and_has_a_fix(tmp_path, closed_port, mon
 
 
 def test_too_few_gpus_are_a_problem(monkeypatch):
-    monkeypatch.setattr("ragenta.cli.doctor.checks.gpu_count", lambda: 2)
+    install_gpus(monkeypatch, 24, 24)
     assert "4 replicas need 4 GPUs" in problems(fake_settings(replicas=4))["Hardware"]
 
 

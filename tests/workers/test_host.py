@@ -17,7 +17,6 @@ from ragenta.schemas.requests import (
     YesNoScore,
 )
 from ragenta.tasks.profiles import with_preload
-from ragenta.workers import hardware
 from ragenta.workers.host import ModelHost
 from tests import fakes
 
@@ -150,14 +149,3 @@ def test_plugins_and_servers_need_no_torch():
         "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
-
-
-@pytest.mark.parametrize(
-    ("visible", "count"), [(None, 4), ("", 0), ("-1", 0), ("2,0", 2), ("0,9,1", 1), ("GPU-ab", 1)]
-)
-def test_gpus_are_counted_as_cuda_counts_them(monkeypatch, visible, count):
-    monkeypatch.setattr(hardware, "_installed_gpus", lambda: 4)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    if visible is not None:
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert hardware.gpu_count() == count

@@ -57,8 +57,9 @@ class ResultCache:
             server = settings.servers.get(self._agent_models[request.agent]) or settings
             limits = [settings.context_tokens, settings.vllm_args]
             scope = [scope, settings.engine, server.base_url, *limits]
-        # These two follow from the revision.
-        return _hash([scope, identity.model_dump(exclude={"parameters", "scoring"}), request])
+        # None of these changes a reply.
+        details = {"parameters", "scoring", "context_tokens"}
+        return _hash([scope, identity.model_dump(exclude=details), request])
 
     async def recognise(self, identity: ModelIdentity, url: str) -> ModelIdentity:
         """Give a served model the revision that it had last time, if it differs only by jitter."""

@@ -73,6 +73,13 @@ def container_cores() -> int:
     return get_num_cpus(override_docker_cpu_warning=True)
 
 
+def can_add_gpus() -> bool:
+    """Whether the cluster's autoscaler has told Ray of a group of workers with GPUs."""
+    from ray._private.state import state
+
+    return bool((state.get_max_resources_from_cluster_config() or {}).get("GPU"))
+
+
 def running_ray_address() -> str:
     """What `auto` stands for, found without joining the cluster."""
     from ray._private.services import canonicalize_bootstrap_address

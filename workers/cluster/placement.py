@@ -17,13 +17,17 @@ class Placement:
     neighbours: int
 
 
+def too_few_gpus(size: int) -> InputError:
+    return InputError(f"tensor_parallel is {size}, but no node has that many GPUs.")
+
+
 def place(settings: Settings, nodes: Sequence[Mapping[str, float]], can_grow: bool) -> Placement:
     """`nodes` are the resources of the live nodes. A cluster that can grow may add more."""
     size = settings.tensor_parallel
     groups = [int(node.get("GPU", 0)) // size for node in nodes]
     if not any(groups):
         if size > 1:
-            raise InputError(f"tensor_parallel is {size}, but no node has that many GPUs.")
+            raise too_few_gpus(size)
         replicas = settings.replicas or 1
         workers = sum(node.get("CPU", 0) > 0 for node in nodes) or 1
         return Placement(replicas, 0, math.ceil(replicas / workers))

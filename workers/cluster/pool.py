@@ -67,7 +67,6 @@ class Asker:
 
 class ReplicaPool:
     def __init__(self, settings: Settings, size: int, launch: Callable[[], Replica]) -> None:
-        self.size = size
         self.failure: RagentaError | None = None
         self._settings = settings
         self._outages = RetryPolicy.for_outages(settings)
@@ -81,7 +80,18 @@ class ReplicaPool:
         self._restarts = 0
         self._has_started = False
         self._past_busy_seconds = 0.0
-        self._keepers = [asyncio.create_task(self._keep_one()) for _ in range(size)]
+        self._keepers: list[asyncio.Task[None]] = []
+        self._size = 0
+        self.grow(size)
+
+    def grow(self, size: int) -> None:
+        self._keepers += [asyncio.create_task(self._keep_one()) for _ in range(self._size, size)]
+        self._size = max(self._size, size)
+
+    @property
+    def size(self) -> int:
+        """At least one, also before the replicas are placed."""
+        return max(1, self._size)
 
     @property
     def ready(self) -> int:

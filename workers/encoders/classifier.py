@@ -9,26 +9,29 @@ from transformers import AutoModelForSequenceClassification
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.requests import Infer, Inference
 from ragenta.schemas.settings import Settings
-from ragenta.workers.encoders.pairs import PairModel, regroup
+from ragenta.workers.encoders.pairs import PairModel, Window, regroup
 
 
 class Classifier(PairModel):
     # The verifier may have the same model among its own.
-    _loaded: ClassVar[weakref.WeakValueDictionary[tuple[str, str], Any]] = (
+    _loaded: ClassVar[weakref.WeakValueDictionary[tuple[str, ...], Any]] = (
         weakref.WeakValueDictionary()
     )
 
     def __new__(cls, name: str, settings: Settings) -> Self:
-        return cls._loaded.get((name, settings.dtype)) or super().__new__(cls)
+        return cls._loaded.get((name, settings.dtype, settings.device)) or super().__new__(cls)
 
     def __init__(self, name: str, settings: Settings) -> None:
-        if (name, settings.dtype) in self._loaded:
+        if (name, settings.dtype, settings.device) in self._loaded:
             return
         super().__init__(name, settings, "classifier", AutoModelForSequenceClassification)
         self._labels = {label.lower(): k for k, label in self.model.config.id2label.items()}
         if "entailment" not in self._labels:
             raise InputError(f"The classifier {name} has no label called 'entailment'.")
-        self._loaded[name, settings.dtype] = self
+        self._loaded[name, settings.dtype, settings.device] = self
+
+    def texts(self, window: Window) -> tuple[str, ...]:
+        return window.text, window.short
 
     def run(self, requests: Sequence[Infer]) -> list[list[Inference]]:
         pairs = [(request.claim, premise) for request in requests for premise in request.premises]
@@ -38,7 +41,7 @@ class Classifier(PairModel):
         """For each claim and premise, the highest probabilities over the premise's windows."""
         best = [Inference(0.0, 0.0)] * len(pairs)
         for batch in self.batches(pairs):
-            inputs = self.encode([each.text for each in batch], [each.short for each in batch])
+            inputs = self.encode(batch)
             rows = self.forward(inputs).logits.softmax(-1).tolist()
             for window, row in zip(batch, rows, strict=True):
                 # A claim too long to be read whole has not been shown to hold.

@@ -23,11 +23,11 @@ class Embedder:
     def __init__(self, name: str, settings: Settings) -> None:
         from sentence_transformers import SentenceTransformer
 
-        from ragenta.workers.encoders.loading import BATCH_SIZE, DEVICE, loading, prepare
+        from ragenta.workers.encoders.loading import batch_size, device, loading, prepare
 
         with loading(name, "embedder"):
-            self._model = SentenceTransformer(name, device=DEVICE)
-        self._batch_size = BATCH_SIZE
+            self._model = SentenceTransformer(name, device=device(settings))
+        self._batch_size = batch_size(settings)
         self.identity = prepare(self._model[0].auto_model, self._model.tokenizer, name, settings)
         declared = self._model.prompts
         if re.search(r"\be5-(small|base|large)(?!-instruct)", name, re.IGNORECASE):

@@ -1,18 +1,20 @@
 """Runs a model over pairs of a short text and a long one, the long one in windows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, BatchEncoding
 
 from ragenta.schemas.settings import Settings
-from ragenta.workers.encoders.loading import BATCH_SIZE, DEVICE, loading, prepare
+from ragenta.workers.encoders.loading import batch_size, loading, prepare
 
 _MAX_TOKENS = 512
 # For special tokens, a prompt, and a window that starts inside a word.
 _RESERVED_TOKENS = 40
+# A model's inputs, and what an `Encoding` calls them.
+_INPUTS = {"input_ids": "ids", "token_type_ids": "type_ids", "attention_mask": "attention_mask"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Window:
     short: str
     text: str
     offset: int
+    # The tokenizer's `Encoding` of the model's whole input.
+    tokens: Any = None
 
 
 class PairModel:
@@ -30,22 +34,53 @@ class PairModel:
             self.model = architecture.from_pretrained(name)
         self.identity = prepare(self.model, self.tokenizer, name, settings)
         self._room = min(self.tokenizer.model_max_length, _MAX_TOKENS) - _RESERVED_TOKENS
+        self._batch_size = batch_size(settings)
+
+    def texts(self, window: Window) -> tuple[str, ...]:
+        """The one or two texts that the model reads."""
+        return window.short, window.text
 
     def batches(self, pairs: Sequence[tuple[str, str]]) -> Iterator[list[Window]]:
         """Windows that together hold every long text whole, batched by length."""
-        windows = [
-            window for index, pair in enumerate(pairs) for window in self._windows(index, *pair)
-        ]
+        windows = []
+        for whole in self._tokenized([Window(index, *pair, 0) for index, pair in enumerate(pairs)]):
+            # Most pairs plainly fit, and are tokenized only this once.
+            if len(whole.tokens) <= self._room and len(whole.short.encode()) < self._room // 2:
+                windows.append(whole)
+            else:
+                windows += self._tokenized([*self._windows(whole.pair, whole.short, whole.text)])
         windows.sort(key=lambda window: len(window.short) + len(window.text))
-        for start in range(0, len(windows), BATCH_SIZE):
-            yield windows[start : start + BATCH_SIZE]
+        for start in range(0, len(windows), self._batch_size):
+            yield windows[start : start + self._batch_size]
 
-    def encode(self, *columns: list[str]) -> Any:
-        return self.tokenizer(*columns, padding=True, return_tensors="pt").to(DEVICE)
+    def encode(self, batch: Sequence[Window]) -> Any:
+        """The model's inputs, padded and on its device."""
+        tokenizer, rows = self.tokenizer, [window.tokens for window in batch]
+        longest = max(map(len, rows))
+        for row in rows:
+            row.pad(
+                longest,
+                direction=tokenizer.padding_side,
+                pad_id=tokenizer.pad_token_id,
+                pad_type_id=tokenizer.pad_token_type_id,
+            )
+        inputs = {
+            name: [getattr(row, field) for row in rows]
+            for name, field in _INPUTS.items()
+            if name in tokenizer.model_input_names
+        }
+        return BatchEncoding(inputs, rows, tensor_type="pt").to(self.model.device)
 
     def forward(self, inputs: Any, **more: Any) -> Any:
         with torch.inference_mode():
             return self.model(**inputs, **more)
+
+    def _tokenized(self, windows: list[Window]) -> list[Window]:
+        if not windows:
+            return []
+        columns = map(list, zip(*map(self.texts, windows), strict=True))
+        rows = self.tokenizer(*columns, verbose=False).encodings
+        return [replace(window, tokens=row) for window, row in zip(windows, rows, strict=True)]
 
     def _windows(self, pair: int, short: str, long: str) -> Iterator[Window]:
         short_tokens = self._offsets(short)

@@ -23,7 +23,7 @@ class Reader(PairModel):
         pairs = [(request.question, text) for request in requests for text in request.texts]
         best = [_NO_SPAN] * len(pairs)
         for batch in self.batches(pairs):
-            inputs = self.encode([each.short for each in batch], [each.text for each in batch])
+            inputs = self.encode(batch)
             output = self.forward(inputs)
             rows = zip(batch, inputs.encodings, output.start_logits, output.end_logits, strict=True)
             for window, encoding, starts, ends in rows:

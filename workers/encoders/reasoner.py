@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from ragenta.schemas.requests import Complete, Completion, ScoreWords
 from ragenta.schemas.settings import Settings
-from ragenta.workers.encoders.loading import BATCH_SIZE, DEVICE, loading, prepare
+from ragenta.workers.encoders.loading import batch_size, loading, prepare
 
 _MOST_PROMPT_TOKENS, _MOST_REPLY_TOKENS = 900, 24
 
@@ -22,20 +22,21 @@ class Reasoner:
             )
             self._model = AutoModelForSeq2SeqLM.from_pretrained(name)
         self.identity = prepare(self._model, self._tokenizer, name, settings, generates=True)
+        self._batch_size = batch_size(settings)
 
     @torch.inference_mode()
     def run(self, requests: Sequence[Any]) -> list[Any]:
         """The requests are all `Complete` or all `ScoreWords`."""
         replies: list[Any] = []
-        for start in range(0, len(requests), BATCH_SIZE):
-            batch = requests[start : start + BATCH_SIZE]
+        for start in range(0, len(requests), self._batch_size):
+            batch = requests[start : start + self._batch_size]
             inputs = self._tokenizer(
                 [each.prompt for each in batch],
                 padding=True,
                 truncation=True,
                 max_length=_MOST_PROMPT_TOKENS,
                 return_tensors="pt",
-            ).to(DEVICE)
+            ).to(self._model.device)
             is_scored = isinstance(batch[0], ScoreWords)
             output = self._model.generate(
                 **inputs,

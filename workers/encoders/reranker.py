@@ -18,7 +18,7 @@ class Reranker(PairModel):
         pairs = [(request.question, text) for request in requests for text in request.texts]
         best = [-math.inf] * len(pairs)
         for batch in self.batches(pairs):
-            inputs = self.encode([each.short for each in batch], [each.text for each in batch])
+            inputs = self.encode(batch)
             logits = self.forward(inputs).logits[:, -1].tolist()
             for window, logit in zip(batch, logits, strict=True):
                 best[window.pair] = max(best[window.pair], logit)

@@ -10,7 +10,7 @@ from ragenta.schemas.requests import Entail
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.method import model_names
 from ragenta.workers.encoders.classifier import Classifier
-from ragenta.workers.encoders.loading import DEVICE, loading
+from ragenta.workers.encoders.loading import loading
 from ragenta.workers.encoders.pairs import PairModel, Window, regroup
 
 _PROMPT = '{}\n\nBased on the text above, can we conclude that "{}"? Answer yes or no.'
@@ -64,6 +64,9 @@ class _Flan(PairModel):
         spellings = self.tokenizer([*_YES, *_NO], add_special_tokens=False)["input_ids"]
         self._label_tokens = [tokens[0] for tokens in spellings]
 
+    def texts(self, window: Window) -> tuple[str, ...]:
+        return (_PROMPT.format(window.text, window.short),)
+
     def rate(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         best = [0.0] * len(pairs)
         for batch in self.batches(pairs):
@@ -74,7 +77,7 @@ class _Flan(PairModel):
         return best
 
     def _ask(self, batch: list[Window]) -> torch.Tensor:
-        inputs = self.encode([_PROMPT.format(each.text, each.short) for each in batch])
-        start = torch.full((len(batch), 1), self.model.config.decoder_start_token_id, device=DEVICE)
+        inputs = self.encode(batch)
+        start = inputs.input_ids.new_full((len(batch), 1), self.model.config.decoder_start_token_id)
         logits = self.forward(inputs, decoder_input_ids=start).logits[:, 0, self._label_tokens]
         return logits.softmax(-1)[:, : len(_YES)].sum(-1)

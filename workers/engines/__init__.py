@@ -8,11 +8,9 @@ from ragenta.schemas.errors import FatalError, InputError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Agent, Generate, Generation, ScoreYesNo, YesNoScore
 from ragenta.schemas.settings import Settings
-from ragenta.workers.hardware import gpu_count
+from ragenta.workers.engines.defaults import CPU_MODEL, default_model
+from ragenta.workers.hardware import usable_gpus
 from ragenta.workers.plugins import load_plugin
-
-GPU_MODEL = "tiiuae/Falcon3-10B-Instruct"
-CPU_MODEL = "ibm-granite/granite-4.0-350m"
 
 # For llguidance: JSON as models write it, without free white space in which a small one gets lost.
 JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
@@ -47,13 +45,15 @@ def engine_name(settings: Settings) -> str:
     """`settings.engine`, with `auto` resolved for this machine."""
     if settings.engine != "auto":
         return settings.engine
-    return "vllm" if gpu_count() and importlib.util.find_spec("vllm") else "transformers"
+    # The smallest default is seldom called, and its GPU has no room for vLLM's buffers.
+    if not usable_gpus(settings).cards or set(agent_models(settings).values()) == {CPU_MODEL}:
+        return "transformers"
+    return "vllm" if importlib.util.find_spec("vllm") else "transformers"
 
 
 def agent_models(settings: Settings) -> dict[Agent, str]:
     """Each agent's model. An empty name stands for the only model of a server."""
-    default = "" if settings.engine == "openai" else GPU_MODEL if gpu_count() else CPU_MODEL
-    shared = settings.model or default
+    shared = settings.model or default_model(settings, usable_gpus(settings))
     return {agent: settings.agent_models.get(agent, shared) for agent in get_args(Agent)}
 
 

@@ -21,6 +21,7 @@ from ragenta.workers.engines.labels import PROBE, LabelOdds, check_answers_at_on
 from ragenta.workers.engines.runners import create_runner
 from ragenta.workers.engines.scheduler import Scheduler
 from ragenta.workers.engines.sequence import Sequence
+from ragenta.workers.hardware import usable_gpus
 
 # Shows int8 which of a model's activations are large.
 _SAMPLE = (
@@ -71,7 +72,7 @@ class TransformersEngine:
     def _load(self) -> None:
         transformers.logging.disable_progress_bar()
         self._chat = ChatFormat(self._name, self._settings.context_tokens)
-        device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        device = _choose_device(self._settings)
         dtype = _choose_dtype(self._settings.dtype, device)
         loader = (
             transformers.AutoModelForSeq2SeqLM
@@ -160,6 +161,16 @@ class TransformersEngine:
         for done in self._pending.values():
             if not done.done():
                 done.set_exception(failure)
+
+
+def _choose_device(settings: Settings) -> torch.device:
+    if usable_gpus(settings).cards:
+        return torch.device("cuda")
+    # Such as Apple's. Torch also offers a CUDA GPU that is too small or too old.
+    other = torch.accelerator.current_accelerator()
+    if settings.device == "auto" and other and other.type != "cuda":
+        return other if torch.accelerator.is_available() else torch.device("cpu")
+    return torch.device("cpu")
 
 
 def _choose_dtype(wanted: str, device: torch.device) -> str:

@@ -8,13 +8,16 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any
 
-from ragenta.schemas.errors import FatalError, InputError, QuestionError
+from ragenta.schemas.errors import InputError, QuestionError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Generate, Generation, Message, ScoreYesNo, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
 from ragenta.workers.engines import JSON_STYLE, EngineDeadError, active_agents, agent_models
 from ragenta.workers.engines.chat import ChatFormat
+from ragenta.workers.engines.defaults import LARGE_PARAMETERS, SMALL_PROFILE_BYTES
 from ragenta.workers.engines.labels import PROBE, LabelOdds, check_answers_at_once, log_sum
+from ragenta.workers.engines.vllm_errors import explained_failure
+from ragenta.workers.hardware import GIB, usable_gpus
 
 _ENVIRONMENT = {
     # A replica lives on one node. Without these, vLLM finds its address by way of a public DNS
@@ -33,6 +36,10 @@ _CPU_ENVIRONMENT = {
     "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
 }
 _REMEMBERED_PREFIXES = 16384
+# As `max_model_len`: the longest context that fits, by vLLM's own measure of the memory.
+_FIT_CONTEXT = -1
+# With less, most passages would be dropped.
+_LEAST_CONTEXT = 4096
 
 
 def engine_arguments(model: str, chat: ChatFormat, settings: Settings) -> dict[str, Any]:
@@ -41,7 +48,8 @@ def engine_arguments(model: str, chat: ChatFormat, settings: Settings) -> dict[s
 
     if settings.dtype == "int8":
         raise InputError("dtype int8 is for the transformers engine. Name a quantized model.")
-    on_gpu = torch.cuda.is_available()
+    check_tensor_parallel(model, chat.config, settings.tensor_parallel)
+    on_gpu = bool(usable_gpus(settings).cards)
     for name, value in (_ENVIRONMENT | ({} if on_gpu else _CPU_ENVIRONMENT)).items():
         os.environ.setdefault(name, value)
     arguments = {
@@ -62,13 +70,47 @@ def engine_arguments(model: str, chat: ChatFormat, settings: Settings) -> dict[s
         arguments["distributed_executor_backend"] = "mp"
     if on_gpu:
         free, total = torch.cuda.mem_get_info(0)
+        left = free - _kept_for_encoders(settings)
+        if left <= 0:
+            raise InputError(
+                f"The GPU has {free / GIB:.1f} GiB free, too little for {model} and the encoders. "
+                "Use --profile large, --engine transformers or --device cpu."
+            )
         share = settings.gpu_memory_share * share_among_models(model, settings)
-        arguments["gpu_memory_utilization"] = share * free / total
+        arguments |= {"gpu_memory_utilization": share * left / total, "max_model_len": _FIT_CONTEXT}
     else:
         dtype = "float32" if settings.dtype == "auto" else settings.dtype
         # A prefix is reused in whole blocks, and the default of 128 tokens is most of a passage.
         arguments |= {"dtype": dtype, "enforce_eager": True, "block_size": 32}
     return arguments | settings.vllm_args
+
+
+def check_tensor_parallel(model: str, config: Any, size: int) -> None:
+    """vLLM splits the attention heads evenly, and splits or copies the key-value heads."""
+    config = config.get_text_config()
+    if not (heads := getattr(config, "num_attention_heads", None)):
+        return
+    shared = getattr(config, "num_key_value_heads", None) or heads
+    if not isinstance(heads, int) or not isinstance(shared, int):
+        return
+    divisors = (each for each in range(1, heads + 1) if heads % each == 0)
+    sizes = [each for each in divisors if shared % each == 0 or each % shared == 0]
+    if size not in sizes:
+        raise InputError(
+            f"tensor_parallel is {size}, but {model} has {heads} attention heads and {shared} "
+            f"key-value heads. Use one of {', '.join(map(str, sizes))}."
+        )
+
+
+def _kept_for_encoders(settings: Settings) -> float:
+    """While the profile is open, the small one's encoders may yet load, after vLLM."""
+    if settings.profile != "auto":
+        return 0
+    writer = agent_models(settings)["writer"]
+    if writer in settings.servers:
+        return SMALL_PROFILE_BYTES
+    size = count_parameters(ChatFormat(writer, settings.context_tokens).config)
+    return 0 if size and size >= LARGE_PARAMETERS else SMALL_PROFILE_BYTES
 
 
 def share_among_models(model: str, settings: Settings) -> float:
@@ -94,6 +136,19 @@ def count_parameters(config: Any) -> int | None:
     with contextlib.suppress(ValueError, ImportError), torch.device("meta"):
         return AutoModelForCausalLM.from_config(config.get_text_config()).num_parameters()
     return None
+
+
+def _start_vllm(arguments: dict[str, Any]) -> Any:
+    from vllm import AsyncEngineArgs
+    from vllm.usage.usage_lib import UsageContext
+    from vllm.v1.engine.async_llm import AsyncLLM
+
+    try:
+        parsed = AsyncEngineArgs(**arguments)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"vLLM refuses its arguments: {error}") from error
+    # The context picks the batch limits, and those for offline work are the largest.
+    return AsyncLLM.from_engine_args(parsed, usage_context=UsageContext.LLM_CLASS)
 
 
 class VllmEngine:
@@ -138,25 +193,17 @@ class VllmEngine:
     def _load(self) -> None:
         self._chat = ChatFormat(self._name, self._settings.context_tokens)
         arguments = engine_arguments(self._name, self._chat, self._settings)
-
-        from vllm import AsyncEngineArgs
-        from vllm.usage.usage_lib import UsageContext
-        from vllm.v1.engine.async_llm import AsyncLLM
-
-        try:
-            parsed = AsyncEngineArgs(**arguments)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"vLLM refuses its arguments: {error}") from error
-        try:
-            # The context picks the batch limits, and those for offline work are the largest.
-            self._llm = AsyncLLM.from_engine_args(parsed, usage_context=UsageContext.LLM_CLASS)
-        except (OSError, RuntimeError, ValueError) as error:
-            raise FatalError(
-                f"vLLM could not start {self._name}: {error}\nIf memory is short, lower "
-                "context_tokens, or raise gpu_memory_share or tensor_parallel."
-            ) from error
+        with explained_failure(self._name):
+            self._llm = _start_vllm(arguments)
         config = self._llm.model_config
-        self._chat.context_tokens = config.max_model_len
+        if arguments["max_model_len"] != _FIT_CONTEXT:
+            self._chat.context_tokens = config.max_model_len
+        elif config.max_model_len < min(self._chat.context_tokens, _LEAST_CONTEXT):
+            raise InputError(
+                f"Beside {self._name}, the GPU has room for only {config.max_model_len} tokens. "
+                "Raise gpu_memory_share or tensor_parallel, or name a smaller model."
+            )
+        self._chat.context_tokens = min(self._chat.context_tokens, config.max_model_len)
         formats = [str(config.dtype).removeprefix("torch."), config.quantization]
         self.identity = ModelIdentity(
             name=self._name,
@@ -164,6 +211,7 @@ class VllmEngine:
             engine="vllm",
             dtype="+".join(filter(None, formats)),
             parameters=count_parameters(self._chat.config),
+            context_tokens=self._chat.context_tokens,
         )
 
     async def _label_odds(

@@ -21,8 +21,9 @@ from ragenta.workers.cache import ResultCache
 from ragenta.workers.cluster.internals import running_ray_address
 from ragenta.workers.cluster.placement import place
 from ragenta.workers.cluster.prefect_client import configured_server
-from ragenta.workers.engines import active_agents, engine_name
-from ragenta.workers.hardware import gpu_count
+from ragenta.workers.engines import active_agents, agent_models, engine_name
+from ragenta.workers.engines.defaults import CPU_MODEL
+from ragenta.workers.hardware import GIB, check_gpus, usable_gpus
 from ragenta.workers.io.inputs import check_questions
 from ragenta.workers.storage.folder import Folder
 from ragenta.workers.storage.redaction import describe, redact
@@ -55,7 +56,7 @@ def diagnose(
 ) -> Iterator[Finding]:
     """One failed check hides no other."""
     with suppress(InputError):  # The check of the passages reports a step that cannot be loaded.
-        settings = with_preload(settings)
+        settings = _with_possible_models(settings)
     for check in _checks(settings, questions, out, load):
         try:
             yield Finding(check.subject, "ok", redact(check.run()))
@@ -64,6 +65,15 @@ def diagnose(
         except Exception as error:
             cause = redact(str(error)) if isinstance(error, RagentaError) else describe(error)
             yield Finding(check.subject, "problem", cause, check.fix)
+
+
+def _with_possible_models(settings: Settings) -> Settings:
+    """Preloads the models of every profile that the run may come to use."""
+    settings = with_preload(settings)
+    if settings.profile == "auto":
+        for profile in ("small", "large"):
+            settings = with_preload(settings.model_copy(update={"profile": profile}))
+    return settings
 
 
 def _checks(
@@ -169,25 +179,23 @@ def _cache(settings: Settings) -> str:
 def _hardware(settings: Settings) -> str:
     if _ray_address(settings):
         return "The cluster's. Run this check on one of its workers, without --ray-address."
-    gpus, cores, engine = gpu_count(), os.cpu_count() or 1, engine_name(settings)
+    found, cores, engine = usable_gpus(settings), os.cpu_count() or 1, engine_name(settings)
+    check_gpus(settings, found)
+    gpus = len(found.cards)
     has_vllm = importlib.util.find_spec("vllm") is not None
     install = "Install it with `uv sync --extra vllm`, or as ragenta-batch[vllm]"
     if engine == "vllm" and not has_vllm:
         raise InputError(f"vLLM is not installed. {install}.")
     replicas = place(settings, [{"CPU": cores, "GPU": gpus}], can_grow=False).replicas
-    if gpus:
-        import torch
-
-        if not torch.cuda.is_available():
-            raise InputError(
-                f"There is a GPU, but PyTorch {torch.__version__} cannot use it. Update the NVIDIA "
-                "driver, or install a PyTorch that is built for the driver's CUDA version."
-            )
+    if found.problem:
+        raise _Caution(f"The run would use the CPU. {found.problem}")
     if engine == "vllm" and not gpus:
         raise _Caution("vLLM's usual build needs a CUDA GPU, and there is none. Use --engine auto.")
-    if gpus and settings.engine == "auto" and not has_vllm and active_agents(settings):
+    models = {agent_models(settings)[agent] for agent in active_agents(settings)}
+    if gpus and settings.engine == "auto" and not has_vllm and models - {CPU_MODEL}:
         raise _Caution(f"There is a GPU but no vLLM, so the slower engine would run. {install}.")
-    return f"CUDA GPUs: {gpus}. CPU cores: {cores}. Engine: {engine}. Replicas: {replicas}."
+    cards = ", ".join(f"{each.name} ({each.free_bytes / GIB:.1f} GiB free)" for each in found.cards)
+    return f"GPUs: {cards or 'none'}. CPU cores: {cores}. Engine: {engine}. Replicas: {replicas}."
 
 
 def _ray_address(settings: Settings) -> str | None:

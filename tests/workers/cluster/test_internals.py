@@ -43,6 +43,17 @@ def test_the_private_ray_has_a_token_and_no_dashboard_or_autoscaler(shared_sessi
 
 
 @pytest.mark.cluster
+def test_an_autoscalers_gpu_workers_are_known_before_they_exist(shared_session, monkeypatch):
+    from ray._private.state import state
+    from ray.core.generated.autoscaler_pb2 import ClusterConfig
+
+    assert not internals.can_add_gpus()
+    config = ClusterConfig(node_group_configs=[{"resources": {"GPU": 1}, "max_count": 4}])
+    monkeypatch.setattr(state, "get_cluster_config", lambda: config)
+    assert internals.can_add_gpus()
+
+
+@pytest.mark.cluster
 def test_prefects_event_senders_can_be_found(shared_session):
     from prefect.events import emit_event
     from prefect.events.worker import EventsWorker

@@ -11,12 +11,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
 
 from ragenta.schemas.settings import Settings
-from ragenta.workers.engines.chat import ChatFormat
 from ragenta.workers.engines.transformers_engine import TransformersEngine
-from ragenta.workers.engines.vllm_engine import engine_arguments
 from tests.minio import find_minio
 from tests.namespace import can_isolate, isolated
 from tests.workers.engines.vllm_scenario import PASSAGE, SCORES, WRITE
@@ -114,17 +111,3 @@ def test_a_run_goes_through_prefect_ray_and_vllm_into_minio(python, tmp_path):
         sent = trace.read_text()
         addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', sent))
         assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-
-
-def test_on_a_gpu_the_models_share_what_the_encoders_left(monkeypatch):
-    monkeypatch.setattr(os, "environ", dict(os.environ))
-    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    monkeypatch.setattr("torch.cuda.mem_get_info", lambda device: (60, 80))
-    # The same model under another name.
-    other = str(Path(hf_hub_download(MODEL, "config.json")).parent)
-    settings = Settings(method="ragenta", model=MODEL, agent_models={"writer": other})
-    first, last = (
-        engine_arguments(name, ChatFormat(name, 512), settings)["gpu_memory_utilization"]
-        for name in (MODEL, other)
-    )
-    assert (first, last) == pytest.approx((0.85 * 0.75 / 2, 0.85 * 0.75))
