@@ -103,6 +103,15 @@ def test_a_grid_grows_by_its_new_cells_alone(shared_session, corpus, tmp_path, a
         run(PAY)
 
 
+@pytest.mark.cluster
+def test_a_deadline_leaves_a_record_of_every_cell(shared_session, corpus, tmp_path):
+    path, settings = checklist(tmp_path, LAW, PAY), each(corpus, deadline="1s")
+    late = run_questions(path, tmp_path / "run", settings, shared_session, started=0)
+    assert late.grid("error").rows() == [
+        (name, *[stages.TOO_LATE] * 3) for name in sorted(each.name for each in corpus.iterdir())
+    ]
+
+
 def _fail():
     raise FatalError("The disk is full.")
 

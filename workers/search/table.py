@@ -181,11 +181,18 @@ class TableBackend(SearchBackend):
                 # Adding to a search index is cheaper, but leaves its statistics a little off.
                 if rows < LARGE or not manifest.built_rows / 2 < rows < manifest.built_rows * 2:
                     self._build_search_index(rows, large=rows >= LARGE)
+                    self._index_documents()
                     manifest.built_rows = rows if rows >= LARGE else 0
         state = digest(*sorted(each.digest for each in manifest.corpora.values() if each))
         earlier = [item for item in manifest.versions.items() if item[0] != state]
         manifest.versions = dict([*earlier[-50:], (state, self._latest.version)])
         self._write_manifest(manifest)
+
+    def _index_documents(self) -> None:
+        """Or a search within one document would scan the ids of all."""
+        from lancedb.index import BTree
+
+        self._latest.create_index("doc_id", config=BTree(), replace=True)
 
     def has_earlier_states(self) -> bool:
         with self._storage():

@@ -149,7 +149,9 @@ def test_a_large_index_gets_an_approximate_one_and_stays_right(library, monkeypa
     library.index()
     library.save(dict(list(documents.items())[1:]) | {"new": DOCUMENTS["bees"]})
     library.index()
-    [index] = open_backends(library.settings())["dense"]._table.list_indices()
+    indices = open_backends(library.settings())["dense"]._table.list_indices()
+    by_document, index = sorted(indices, key=lambda each: each.columns)
+    assert by_document.columns == ["doc_id"]
     assert (index.index_type, index.num_unindexed_rows) == ("IvfRq", 0)
     for alpha in (0, 1):
         assert library.found(DOCUMENTS["bees"], alpha=alpha)[0] == "new"
