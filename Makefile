@@ -1,10 +1,9 @@
 # Needs only Python, git and make. uv goes into .tools/, and the project into .venv/.
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
-# Only the standard library differs by platform, and leaving the others out saves minutes.
-OTHER_PLATFORM := $(BIN)/mypy --no-site-packages --no-warn-unused-ignores --cache-dir /dev/null --platform
+MYPY := mypy-linux mypy-win32 mypy-darwin
 
-.PHONY: example test lint setup
+.PHONY: example test lint setup $(MYPY)
 
 example: setup
 	$(BIN)/ragenta run examples/questions.jsonl --corpus examples/docs --out runs/example --overwrite --device cpu
@@ -16,10 +15,11 @@ test: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(OTHER_PLATFORM) win32
-	$(OTHER_PLATFORM) darwin
+	$(MAKE) --jobs $(MYPY)
 	$(BIN)/lint-imports
+
+$(MYPY): mypy-%:
+	$(BIN)/mypy --platform $* --cache-dir .mypy_cache/$*
 
 setup: $(UV)
 	$(UV) sync --frozen --inexact --quiet
