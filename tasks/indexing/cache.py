@@ -1,6 +1,7 @@
 """The index that `corpus` keeps in the cache: private, and rid of text that no run needs."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -134,6 +135,9 @@ def _delete_orphans(cache: Path) -> None:
     """Deletes the indexes of corpora that were deleted or renamed."""
     for manifest in [*cache.glob("*/dense.json"), *cache.glob("*/keyword.json")]:
         with suppress(OSError, ValueError, KeyError):
+            # `--to` may have put an index of the user's own here.
+            if not re.fullmatch(r".*-[0-9a-f]{24}", manifest.parent.name):
+                continue
             [corpus] = json.loads(manifest.read_bytes())["corpora"]
             # The index may know the corpus by a name that is not its path.
             if (origin := manifest.parent / _ORIGIN).exists():

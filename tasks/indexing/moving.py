@@ -36,8 +36,9 @@ def earlier_names(backend: SearchBackend, name: str, ledger: Ledger, is_named: b
             continue
         theirs, ours = backend.documents(other), set(ledger.documents())
         shared = len(theirs & ours)
-        # Ids alone prove nothing: two tables may both count their rows from 1.
-        if shared > len(theirs) / 2 and ledger.wants_any(backend.ids(owner_of(other))):
+        # Ids alone prove nothing: two tables may both count their rows from 1. Nor does a file
+        # in common: two years' folders may have the same names and the same cover letter.
+        if shared > len(theirs) / 2 and ledger.share_wanted(backend.ids(owner_of(other))) >= 0.5:
             moved.append(other)
         elif shared > min(len(theirs), len(ours)) / 2 and not is_named:
             raise InputError(

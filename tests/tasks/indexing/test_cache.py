@@ -10,8 +10,10 @@ import pytest
 
 from ragenta import RAGentA
 from ragenta.tasks.indexing import prepare_index
+from ragenta.tasks.indexing.update import Update
 from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.workers.search import table
+from ragenta.workers.search.opening import open_backends
 from tests.fakes import fake_settings
 from tests.search.library import FakeModels
 
@@ -96,3 +98,10 @@ def test_it_stays_while_a_run_needs_it(docs):
         [hit] = asyncio.run(HybridRetriever(settings, FakeModels(), state).search("code", 1))
         assert SECRET in hit.passage.text
     assert not holding_the_secret()
+
+
+def test_an_index_that_the_user_named_outlives_its_corpus(docs):
+    settings = settings_for(docs, alpha=0, index=str(default_cache() / "mine"))
+    asyncio.run(Update(settings, FakeModels(), open_backends(settings)).run())
+    ask(docs.rename(docs.with_name("renamed")), alpha=0)
+    assert holding_the_secret(default_cache() / "mine")

@@ -236,3 +236,12 @@ def test_scans_are_read_again_once_tesseract_is_installed(library, monkeypatch):
     assert library.index().updated == 0
     monkeypatch.setattr(installed, lambda: True)
     assert library.index().updated == 1
+
+
+def test_one_document_in_common_does_not_replace_a_corpus_that_is_gone(library, tmp_path):
+    library.index()
+    library.corpus = library.corpus.rename(tmp_path / "next-year.jsonl")
+    library.save({name: f"About {name}." for name in DOCUMENTS} | {"kiln": DOCUMENTS["kiln"]})
+    with pytest.raises(InputError, match="To keep both"):
+        library.index()
+    assert library.index(corpus_name="next").removed == 0

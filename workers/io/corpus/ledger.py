@@ -82,13 +82,17 @@ class Ledger:
         rows = self._db.execute("SELECT DISTINCT doc_id FROM wanted WHERE doc_id NOT NULL")
         yield from (doc_id for (doc_id,) in rows)
 
-    def wants_any(self, ids: Iterable[str]) -> bool:
-        """Whether one of the records is of a wanted document, whichever reader read it."""
+    def share_wanted(self, ids: Iterable[str]) -> float:
+        """The share of the records' documents that are wanted as they are, by any reader."""
         self._db.execute("CREATE INDEX IF NOT EXISTS by_version ON wanted (version)")
         similar = "SELECT 1 FROM wanted WHERE version BETWEEN ?1 AND ?1 || 'g'"
-        records = filter(None, map(RecordId.parse, ids))
-        # The reader's version changes only the last digits.
-        return any(self._db.execute(similar, (each.version[:-4],)).fetchone() for each in records)
+        wanted = total = 0
+        for record in map(RecordId.parse, ids):
+            if record and record.order == 0:
+                total += 1
+                # The reader's version changes only the last digits.
+                wanted += bool(self._db.execute(similar, (record.version[:-4],)).fetchone())
+        return wanted / max(total, 1)
 
     def held(self, version: str) -> set[tuple[Kind, str]]:
         rows = self._db.execute(
