@@ -6,6 +6,8 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
@@ -278,3 +280,11 @@ def test_a_workbook_keeps_the_hash_that_its_stored_runs_have(book):
         check_questions(book(change, Sheet=rows)).hash
         == "706089ba7fe97f1b67199de52ecd51db60efbd80bfef48ced6ffad7368ad2269"
     )
+
+
+def test_raised_and_struck_text_changes_no_number(book):
+    raised = TextBlock(InlineFont(vertAlign="superscript"), "6")
+    struck = TextBlock(InlineFont(strike=True), "30")
+    question = CellRichText("Are 10", raised, " logs kept for ", struck, "45 days?")
+    [asked] = read_questions(book(Sheet=[["Question"], [question]]))
+    assert asked.text == "Are 10^6 logs kept for 45 days?"

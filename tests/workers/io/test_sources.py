@@ -1,5 +1,6 @@
 import gzip
 
+import openpyxl
 import polars as pl
 import pytest
 
@@ -77,3 +78,18 @@ def test_no_column_of_a_sheet_is_dropped(tmp_path):
         ("7", "", "A flare kit.\n\nprice: 38.50"),
         ("b.tsv", "", (tmp_path / "b.tsv").read_bytes()),
     ]
+
+
+def test_a_hidden_row_is_no_document(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "text"], [1, "Boats."], [2, "Secret."]):
+        book.active.append(row)
+    book.active.row_dimensions[3].hidden = True
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path) == [("1", "", "Boats.")]
+
+
+def test_a_document_may_carry_a_question_about_it(tmp_path):
+    row = '{"id": "a", "text": "Ants dig.", "question": "What do ants do?", "answer": "Dig"}'
+    (tmp_path / "a.jsonl").write_text(row)
+    assert read(tmp_path) == [("a", "", "Ants dig.")]

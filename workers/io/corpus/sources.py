@@ -100,7 +100,8 @@ def sources_in(
     """The file's documents whose keys are `wanted`. What is left out goes in `skipped`."""
     suffix = PurePosixPath(file.name).suffix.lower()
     head = _first_rows(file) if suffix in _SHEETS or suffix not in READERS else []
-    if file.in_folder and head and _is_question(head[0][1]) and "faq" not in file.name.lower():
+    is_gold = head and _is_question(head[0][1], suffix) and "faq" not in file.name.lower()
+    if file.in_folder and is_gold:
         skipped[file.name] = ANSWERED_QUESTIONS
     elif suffix in READERS and not _holds_documents(file, head):
         if file.size > MAX_DOCUMENT_BYTES:
@@ -117,13 +118,15 @@ def _first_rows(file: CorpusFile) -> list[tuple[int, Row]]:
     head: list[tuple[int, Row]] = []
     if is_table_file(file.name):
         with suppress(MalformedFileError):  # Its reader will say what is wrong.
-            head.extend(islice(read_rows(file.location), 10))
+            head.extend(islice(read_rows(file.location, visible_only=True), 10))
     return head
 
 
-def _is_question(row: Row) -> bool:
+def _is_question(row: Row, suffix: str) -> bool:
+    # Only a sheet's other columns are indexed. Elsewhere a row with a text is judged by that.
+    names = ("question", *_TEXTS) if suffix in _SHEETS else (*_TEXTS, "question")
     with suppress(RowError):
-        asking = str(field_value(row, "question", *_TEXTS)).rstrip().endswith(_ASKING)
+        asking = str(field_value(row, *names)).rstrip().endswith(_ASKING)
         return asking and find_field(row, "answer", "answers", "answerkey") is not None
     return False
 
@@ -159,7 +162,7 @@ def _rows(file: CorpusFile, skipped: dict[str, str], taken: TakenIds) -> Iterato
     name, location = file.name, file.location
     started, blank_lines = False, []
     try:
-        for line, row in read_rows(location):
+        for line, row in read_rows(location, visible_only=True):
             source = _row(row, name, line, location, first=not started)
             started = True
             if not source:

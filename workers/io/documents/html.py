@@ -1,6 +1,7 @@
 """Reads HTML as a browser shows it. lxml parses it as a stream, so no tree is held in memory."""
 
 import re
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from bs4.dammit import EncodingDetector, UnicodeDammit
 from lxml import etree
 
 from ragenta.workers.io.documents.blocks import Block, Document, Heading, Table, Text, as_cell
+from ragenta.workers.io.documents.css import Styles
 from ragenta.workers.io.documents.notation import LEVEL, LOWERED, RAISED, list_number, tidy
 from ragenta.workers.io.documents.tables import Grid, make_table
 
@@ -18,13 +20,14 @@ _BLOCK = re.compile(
     "address|article|aside|blockquote|body|center|d[dlt]|details|div|fieldset|figcaption|figure"
     "|footer|form|header|hr|legend|main|p|section|summary"
 )
-_HIDING = re.compile(
-    r"display:none|visibility:hidden|line-through|mso-hide:all|(font-size|opacity):0[a-z]*(;|!|$)"
-)
+_HIDING = re.compile(r"display:none|visibility:hidden|line-through|mso-hide:all|opacity:0(;|!|$)")
+# A size of its own, and not one that is relative to the text around it.
+_FONT_SIZE = re.compile(r";font-size:(?:(0[a-z%]*(?:;|!|$))|(?![\d.]+(?:em|%)|inherit))")
 _SETTING_APART = re.compile(r"display:(?!inline(;|$))|(margin|padding)-(left|right):[1-9]")
-_RAISING = re.compile(r"vertical-align:super|;top:-0?\.[3-6]\d*em")
-# Rules for a plain class or id. Those inside @media hold only on some screens.
-_CSS_RULE = re.compile(r"@[^{};]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}|([^{};]+)\{([^{}]*)\}|[^{};]+")
+_RAISING = re.compile(
+    r"vertical-align:super|;top:-0?\.[3-6]\d*em"
+    r"|^(?=.*vertical-align:(text-)?top)(?=.*font-size:([5-8]\d%|0?\.[5-8]\d*em|smaller))"
+)
 # What goes before and after the text of an element.
 _AROUND = {"sup": (RAISED, LEVEL), "sub": (LOWERED, LEVEL), "br": ("\n", ""), "msqrt": ("√(", ")")}
 # What goes between the two children of a MathML element.
@@ -73,19 +76,27 @@ class _Reader:
         self._tables: list[_OpenTable] = []
         # For each open list, its style and its next number. Bullets have no style.
         self._lists: list[tuple[str, int]] = []
-        self._styles: dict[str, str] = {}
+        self._styles = Styles()
         self._title = self._mark = ""
         self._verbatim = False
         # The depth of the element that hides what is being read, or 0.
         self._hidden = 0
+        # For each open element that sets a font size: its depth, and down to which depth text has
+        # size 0. Mail is often laid out in cells of size 0, whose children set a size again.
+        self._sizes = [(0, -1)]
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        style = self._style(attributes) if attributes else ""
+        style = self._styles.of(tag, attributes) if attributes else ""
+        if size := _FONT_SIZE.search(style):
+            depth = len(self._open) + 1
+            # A style sheet may size the children by selectors that are not followed here.
+            reach = sys.maxsize if "font-size" in attributes.get("style", "") else depth
+            self._sizes.append((depth, reach if size[1] else -1))
         close: _Close
         if self._hidden:
             close = None
         elif tag in ("title", "style"):
-            close = self._aside(self._set_title if tag == "title" else self._add_styles)
+            close = self._aside(self._set_title if tag == "title" else self._styles.add)
         elif tag in ("td", "th") and self._tables:
             close = self._cell(tag, attributes, style)
         elif _UNSEEN.fullmatch(tag) or _HIDING.search(style):
@@ -98,11 +109,13 @@ class _Reader:
     def end(self, tag: str) -> None:
         if self._hidden == len(self._open):
             self._hidden = 0
+        if self._open and self._sizes[-1][0] == len(self._open):
+            self._sizes.pop()
         if self._open and (close := self._open.pop()[1]):
             close()
 
     def data(self, text: str) -> None:
-        if not self._hidden:
+        if not self._hidden and (len(self._open) > self._sizes[-1][1] or text.isspace()):
             self._text.append(text if self._verbatim else text.replace("\n", " "))
 
     def close(self) -> Document:
@@ -111,21 +124,6 @@ class _Reader:
         self._flush()
         headings = (each for each in self._blocks if isinstance(each, Heading) and each.level == 1)
         return Document(self._blocks, self._title or next((each.text for each in headings), ""))
-
-    def _style(self, attributes: Mapping[str, str]) -> str:
-        if "hidden" in attributes or attributes.get("role") == "navigation":
-            return "display:none"
-        names = [*(f".{name}" for name in attributes.get("class", "").split())]
-        rules = [self._styles.get(name, "") for name in (*names, f"#{attributes.get('id')}")]
-        own = "".join(attributes.get("style", "").lower().split())
-        style = ";".join(rules)
-        return f"{style.replace('display:none', '') if 'display:' in own else style};{own}"
-
-    def _add_styles(self, sheet: str) -> None:
-        for selectors, rule in _CSS_RULE.findall(re.sub(r"/\*.*?(\*/|$)", "", sheet)):
-            for selector in selectors.split(","):
-                if plain := re.fullmatch(r"\w*([.#][\w-]+)", selector.strip()):
-                    self._styles[plain[1]] = "".join(rule.lower().split())
 
     def _set_title(self, title: str) -> None:
         self._title = self._title or tidy(title)

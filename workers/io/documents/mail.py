@@ -2,7 +2,9 @@
 
 import email
 import email.policy
+import mimetypes
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from email.message import EmailMessage
 
 from oxmsg import Message
@@ -10,6 +12,7 @@ from oxmsg import Message
 from ragenta.workers.io.documents import read_document
 from ragenta.workers.io.documents.blocks import Block, Document, Heading, Text, UnreadableError
 from ragenta.workers.io.documents.html import parse_html
+from ragenta.workers.io.text import decode
 
 _HEADERS = ("From", "To", "Cc", "Date")
 
@@ -17,13 +20,23 @@ _HEADERS = ("From", "To", "Cc", "Date")
 def read_mail(data: bytes) -> Document:
     message = email.message_from_bytes(data, policy=email.policy.default)
     body = message.get_body(("html", "plain"))
-    text = body.get_content() if body else ""
+    text = _text(body) if body else ""
     is_html = body is not None and body.get_content_subtype() == "html"
     headers = {name: str(message.get(name, "")) for name in (*_HEADERS, "Subject")}
     return _document(headers, text, is_html, _attachments(message, body))
 
 
+def _text(part: EmailMessage) -> str:
+    """Many programs name no character set, or a wrong one."""
+    content: bytes = part.get_payload(decode=True)  # type: ignore[assignment]
+    with suppress(LookupError, UnicodeDecodeError):
+        return content.decode(part.get_content_charset("utf-8"))
+    return decode(content)
+
+
 def _attachments(part: EmailMessage, body: object) -> Iterable[tuple[str, bytes]]:
+    # The parts of other kinds are the body in another form, its style sheets or its signature.
+    is_mixed = part.get_content_subtype() == "mixed"
     for child in part.iter_parts():
         if child.get_content_type() == "message/rfc822":
             yield "Attached message.eml", child.get_content().as_bytes()
@@ -31,8 +44,17 @@ def _attachments(part: EmailMessage, body: object) -> Iterable[tuple[str, bytes]
             yield from _attachments(child, body)  # type: ignore[arg-type]
         elif child.get_content_maintype() == "image" and not child.is_attachment():
             continue  # A picture within the body.
-        elif (name := child.get_filename()) and child is not body:
+        elif child is body:
+            continue
+        elif name := child.get_filename():
             yield name, child.get_payload(decode=True)  # type: ignore[misc]
+        elif is_mixed:
+            # Such as the rest of a body that was cut in two around an attachment.
+            name = f"Attached part{mimetypes.guess_extension(child.get_content_type()) or ''}"
+            if name.endswith(".txt"):
+                yield name, _text(child).encode()  # type: ignore[arg-type]
+            else:
+                yield name, child.get_payload(decode=True)  # type: ignore[misc]
 
 
 def read_outlook(data: bytes) -> Document:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import anydoc
@@ -34,6 +35,8 @@ from ragenta.workers.io.documents.word import restyle_binary_word
 
 # A program that writes a formula does not work out its value.
 _UNSAVED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>|</c>)')
+_FILTER = re.compile(rb"</(\w+:)?filterColumn>")
+_STRIKE = re.compile(rb'<strike(?! val="(0|false)")')
 _OLE = b"\xd0\xcf\x11\xe0"
 # The level of a heading that has no style.
 _BOLD_LINE = 10
@@ -45,11 +48,14 @@ def read_office(data: bytes) -> Document:
     document, restyled = Document(), True
     if data.startswith(b"PK"):
         try:
-            data = _prepared(data, document)
+            prepared = _prepared(data, document)
         except TooLargeError:
             if b"xl/workbook.xml" not in data:
                 raise
-            return stream_workbook(data)
+            prepared = None
+        if not prepared:
+            return replace(document, blocks=stream_workbook(data).blocks)
+        data = prepared
     elif data.startswith(b"{\\rtf"):
         data = restyle_rtf(data)
     elif data.startswith(_OLE) and (changed := restyle_binary_word(data)):
@@ -70,13 +76,22 @@ def read_office(data: bytes) -> Document:
     return document
 
 
-def _prepared(data: bytes, document: Document) -> bytes:
-    """The archive as anydoc should read it. What anydoc does not tell goes in `document`."""
+def _prepared(data: bytes, document: Document) -> bytes | None:
+    """The archive as anydoc should read it. What anydoc does not tell goes in `document`.
+
+    None for a workbook of which anydoc would lose something: the rows that a filter hides, or
+    the rest of a cell that begins with struck text, which Excel saves as a struck cell.
+    """
     parts = unpack(data)
     document.title = title_in(parts.get("docProps/core.xml") or parts.get("meta.xml"))
     if any(_UNSAVED.search(part) for name, part in parts.items() if "worksheets/" in name):
         document.omission = "some formulas have no saved value: open the workbook and save it"
     if book := parts.get("xl/workbook.xml"):
+        may_begin_struck = _STRIKE.search(parts.get("xl/styles.xml", b"")) and any(
+            b"<r><t" in part for part in parts.values()
+        )
+        if may_begin_struck or any(map(_FILTER.search, parts.values())):
+            return None
         sheets = parse_xml(book).xpath("//*[local-name()='sheet'][not(@state!='visible')]/@name")
         # anydoc names the sheets only if there are several.
         if len(sheets) == 1 and not re.fullmatch(r"Sheet ?1?", sheets[0]):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 import pyromark
+from lxml.html.defs import tags as html_tags
 
 from ragenta.workers.io.documents.blocks import Document, Heading, Text, UnreadableError
 from ragenta.workers.io.documents.html import parse_html
@@ -24,6 +25,10 @@ _NOTE_MARK = re.compile(r'<sup class="footnote-reference"><a href="#(.*?)">')
 _UNDERLINED = re.compile(
     r"^(?:([=~^\"'`#*+-])\1{2,} *\n)? *(\w.{0,200})\n([=~^\"'`#*+-])\3{2,} *$", re.MULTILINE
 )
+_NUMBERED = re.compile(r"^([ \t>]*)(\d{1,9})[.)] +(?=[^\W_]|\*+\w|[\[(\"])", re.MULTILINE)
+# Stands around an item's number as it was typed, on its way through the parser.
+_TYPED = "\ue7f5"
+_TAG = re.compile(r"<([a-zA-Z]\w*)(?:[\s,][^<>]*)?(?<!/)>")
 _TERMINAL_CODE = re.compile("\0|\x1b\\[[\\d;]*m")
 # The parser's tree can be many times the size of its text.
 _PIECE_CHARACTERS = 2**21
@@ -65,7 +70,7 @@ def read_markdown(data: bytes) -> Document:
         named = re.search(r"^title *[:=](.*)", front[2], re.MULTILINE | re.IGNORECASE)
         document.title, text = named[1].strip(" \t\"'>|") if named else "", text[front.end() :]
     for piece in _pieces(text):
-        markup = pyromark.html(piece, options=_MARKDOWN)
+        markup = pyromark.html(_with_typed_numbers(piece), options=_MARKDOWN)
         document.blocks += parse_html(_notes_in_place(_as_typed(markup))).blocks
     first = document.blocks[0] if document.blocks else None
     if not document.title and isinstance(first, Heading) and first.level == 1:
@@ -90,8 +95,25 @@ def _pieces(text: str) -> Iterator[str]:
         start = end
 
 
+def _with_typed_numbers(text: str) -> str:
+    """Markdown counts on from a list's first number, and would make clause 7 after 3 a 4."""
+    last: dict[str, str] = {}
+
+    def marked(found: re.Match[str]) -> str:
+        indent, number = found.groups()
+        # Whoever numbers every item 1 does leave the counting to Markdown.
+        is_counted, last[indent] = number in ("0", "1") and last.get(indent) == number, number
+        return found[0] if is_counted else f"{found[0]}{_TYPED}{number}{_TYPED}"
+
+    return _NUMBERED.sub(marked, text)
+
+
 def _as_typed(markup: str) -> str:
-    """Puts back what Markdown takes for markup, though its author did not: 2*3*4 and <name>."""
+    """Puts back what Markdown changes, though its author did not: numbers, 2*3*4 and <name>."""
+    markup = re.sub(rf"<li>(\s*<p>)?{_TYPED}(\d+){_TYPED}", r'<li value="\2">\1', markup)
+    markup = re.sub(rf"{_TYPED}\d+{_TYPED}", "", markup)
+    known = {*html_tags, *re.findall(r"</(\w+)", markup.lower())}
+    markup = _TAG.sub(lambda tag: tag[0] if tag[1].lower() in known else _escape(tag), markup)
     markup = re.sub(r"(?<=\d)</?em>(?=\d)", "*", markup)
     return re.sub(r"<(?=[A-Z_]{4,}>)(?!TABLE|SPAN|CODE)[A-Z_]+>|<\w+[_-][\w-]+>", _escape, markup)
 

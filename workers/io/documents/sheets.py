@@ -4,29 +4,40 @@ import io
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
+from ragenta.workers.io.cells import displayed
 from ragenta.workers.io.documents.blocks import Block, Document, Heading, UnreadableError, one_line
-from ragenta.workers.io.documents.tables import Grid, is_figure, make_table, own_cells
+from ragenta.workers.io.documents.tables import (
+    LONGEST_CAPTION,
+    Grid,
+    is_figure,
+    make_table,
+    own_cells,
+)
 from ragenta.workers.io.inputs.fields import RowError
-from ragenta.workers.io.inputs.workbook import open_sheets
+from ragenta.workers.io.inputs.workbook import Area, open_sheets
 
 
 def stream_workbook(data: bytes) -> Document:
-    """Reads an .xlsx file that is too large to parse whole, a row at a time."""
+    """Reads an .xlsx file a row at a time, and so also one that is too large to parse whole."""
     document = Document()
     try:
         with open_sheets(io.BytesIO(data), len(data)) as sheets:
             for sheet in (sheet for sheet in sheets if not sheet.hidden):
                 grid, last = Grid(), 0
-                for number, cells in sheet.rows():
+                merged: dict[Area, str] = {}
+                for number, cells in sheet.rows(visible_only=True):
                     for _ in range(min(number - last, 2)):
                         grid.add_row()
                     for column, cell in enumerate(cells):
+                        shown = one_line(displayed(cell) if isinstance(cell, float) else str(cell))
                         merge = sheet.merge_at(number, column)
                         if not merge:
-                            grid.add(one_line(str(cell)))
-                        elif (merge.top, merge.left) == (number, column):
-                            spans = merge.right - column + 1, merge.bottom - number + 1
-                            grid.add(one_line(str(cell)), *spans)
+                            grid.add(shown)
+                        elif merge.left == column:
+                            # Row by row, since some of those that it covers are not in the grid.
+                            text = merged.get(merge) or shown
+                            merged[merge] = text[:LONGEST_CAPTION]
+                            grid.add(text, merge.right - column + 1)
                     last = number
                 if tables := list(sheet_tables(grid.finish())):
                     document.blocks += [Heading(sheet.title, 1), *tables]

@@ -17,7 +17,13 @@ _LOOKS = (
 )
 # Characters of the Symbol and Wingdings fonts that say something, by font and code.
 _SYMBOLS = {
-    "Symbol": dict(zip("2D B1 B3 A3 B4 B8 B0 6D BB".split(), "−±≥≤×÷°µ≈", strict=True)),  # noqa: SIM905
+    "Symbol": {f"{ord(same):X}": same for same in "%()+,./0123456789:<=>"}
+    | {
+        f"{code:X}": sign
+        for code, sign in zip(
+            b"-\xb1\xb3\xa3\xb4\xb8\xb0m\xbb\xb9\xa5DWabp", "−±≥≤×÷°µ≈≠∞ΔΩαβπ", strict=True
+        )
+    },
     "Wingdings": {"FE": "[x]", "FD": "[x]", "FC": "✓", "FB": "✗", "A8": "[ ]", "6F": "[ ]"},
 }
 _KEEP_SPACE = "{http://www.w3.org/XML/1998/namespace}space"

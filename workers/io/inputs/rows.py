@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import IO, Any, TextIO
 
@@ -60,13 +60,14 @@ class NoQuestionsError(MalformedFileError):
     """The file has rows, and no column of questions."""
 
 
-def read_rows(path: Location) -> Iterator[tuple[int, Row]]:
+def read_rows(path: Location, visible_only: bool = False) -> Iterator[tuple[int, Row]]:
     """Each row with its line number, in JSON's types and under the file's own field names.
 
-    Empty lines and table rows are left out. `-` is standard input.
+    Empty lines and table rows are left out. `-` is standard input. `visible_only` is as in
+    `Sheet.rows`.
     """
     with open_file(path) as content:
-        table = content if isinstance(content, Table) else _only_table(content)
+        table = content if isinstance(content, Table) else _only_table(content, visible_only)
         for name in table.repeated:
             if simple_name(name) in KNOWN_NAMES:
                 raise RowError(f"two columns are named {name}. Rename one.", table.line)
@@ -143,7 +144,7 @@ def _kind(path: str) -> str:
     return PurePosixPath(name.stem).suffix if name.suffix in _DECOMPRESSORS else name.suffix
 
 
-def _only_table(sheets: list[Sheet]) -> Table:
+def _only_table(sheets: list[Sheet], visible_only: bool) -> Table:
     filled = [sheet for sheet in sheets if not sheet.hidden and sheet.head]
     found = [sheet for sheet in filled if find_header(sheet.head)] or filled
     if len(found) > 1:
@@ -151,7 +152,8 @@ def _only_table(sheets: list[Sheet]) -> Table:
         raise RowError(f"several sheets could be meant ({names}). Hide all but one.")
     if not found:
         return Table(iter(()))
-    return table_rows(found[0].rows(), find_header(found[0].head), ragged=True)
+    head = list(islice(found[0].rows(visible_only), len(found[0].head)))
+    return table_rows(found[0].rows(visible_only), find_header(head), ragged=True)
 
 
 @contextmanager

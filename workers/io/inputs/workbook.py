@@ -4,7 +4,7 @@ import re
 import warnings
 import zipfile
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,8 @@ from typing import IO, Any, Generic, NamedTuple, TypeVar
 
 from ragenta.schemas.limits import MAX_WORKBOOK_BYTES
 from ragenta.workers.io.cells import displayed
+from ragenta.workers.io.documents.notation import LEVEL, RAISED, tidy
+from ragenta.workers.io.documents.packages import parse_xml
 from ragenta.workers.io.inputs.fields import RowError, is_blank
 from ragenta.workers.io.inputs.packed import check_unpacked
 from ragenta.workers.io.inputs.tables import Cells
@@ -20,6 +22,7 @@ from ragenta.workers.io.inputs.tables import Cells
 # A cover block with the vendor's details often stands above the header.
 _HEAD_ROWS = 60
 _MAX_OPTIONS = 1_000
+_ON = ("1", "true")
 _REFERENCE = re.compile(r"(?:'?(.+?)'?!)?(\$?[A-Z]+(?:\$?\d+)?:\$?[A-Z]+(?:\$?\d+)?)")
 
 T = TypeVar("T")
@@ -74,6 +77,8 @@ class _Structure(NamedTuple):
     # What each drop-down lists: "Yes,No" in quotes, a range, or a range's name.
     lists: Areas[str]
     unsaved: list[Area]
+    # The cells under each filter that is on.
+    filtered: list[Area]
 
 
 class Sheet:
@@ -87,11 +92,35 @@ class Sheet:
         # The size that a sheet states for itself is often wrong.
         sheet.reset_dimensions()
 
-    def rows(self) -> Iterator[Cells]:
-        """The rows that hold something, streamed."""
-        for number, cells in enumerate(self._sheet.iter_rows(), 1):
-            if not all(is_blank(cell.value) for cell in cells):
-                yield number, [*map(_value, cells)]
+    def rows(self, visible_only: bool = False) -> Iterator[Cells]:
+        """The rows that hold something, streamed.
+
+        With `visible_only`, hidden and struck cells are empty. A filter hides nothing: it is only
+        how somebody last looked at the sheet.
+        """
+        # `iter_rows` tells neither what is hidden nor how the text within a cell is formatted.
+        from openpyxl.worksheet._reader import WorkSheetParser
+
+        sheet, book = self._sheet, self._sheet.parent
+        dates = book.epoch, book._date_formats, book._timedelta_formats
+        with self._archive.open(self.part) as stream:
+            parser = WorkSheetParser(stream, sheet._shared_strings, True, *dates, rich_text=True)
+            hidden: set[int] | None = None
+            for number, row in parser.parse():
+                is_hidden = parser.row_dimensions.pop(str(number), {}).get("hidden") in _ON
+                if visible_only and is_hidden and not self._is_filtered(number):
+                    continue
+                if hidden is None:
+                    hidden = _hidden_columns(parser.column_dimensions.values())
+                values = [
+                    "" if visible_only and (at in hidden or _is_struck(cell)) else _value(cell)
+                    for at, cell in enumerate(sheet._get_row(row), 1)
+                ]
+                if not all(map(is_blank, values)):
+                    yield number, values
+
+    def _is_filtered(self, row: int) -> bool:
+        return any(area.top < row <= area.bottom for area in self._structure.filtered)
 
     @cached_property
     def head(self) -> list[Cells]:
@@ -139,14 +168,16 @@ class Sheet:
         """A pass of its own: these follow the rows in the file, and openpyxl streams only rows."""
         from lxml import etree
 
-        merges, unsaved = {}, []
+        merges, unsaved, filters = {}, [], self._table_filters()
         lists: dict[Area, str] = {}
-        tags = ("{*}row", "{*}mergeCell", "{*}dataValidation")
+        tags = ("{*}row", "{*}mergeCell", "{*}dataValidation", "{*}autoFilter")
         with self._archive.open(self.part) as stream:
             for _, element in etree.iterparse(stream, tag=tags, resolve_entities=False):
                 if element.tag.endswith("mergeCell"):
                     area = Area.parse(element.get("ref"))
                     merges[area] = area
+                elif element.tag.endswith("autoFilter"):
+                    filters += _active_filters(element)
                 elif element.get("type") == "list":
                     # A list on another sheet is written as an extension, with more elements.
                     source = element.xpath("string(*[local-name()='formula1'])").strip()
@@ -157,7 +188,19 @@ class Sheet:
                     if cell.get("r") and cell.get("t") != "str" and not cell.findtext("{*}v"):
                         unsaved.append(Area.parse(cell.get("r")))
                 element.clear()
-        return _Structure(Areas(merges), Areas(lists), unsaved)
+        return _Structure(Areas(merges), Areas(lists), unsaved, filters)
+
+    def _table_filters(self) -> list[Area]:
+        """A range that is formatted as a table keeps its filter in a file of its own."""
+        from openpyxl.packaging.relationship import get_dependents, get_rels_path
+
+        if (links := get_rels_path(self.part)) not in self._archive.namelist():
+            return []
+        tables = (
+            each for each in get_dependents(self._archive, links) if each.Type.endswith("/table")
+        )
+        roots = (parse_xml(self._archive.read(each.target)) for each in tables)
+        return [area for root in roots for area in _active_filters(root)]
 
 
 @contextmanager
@@ -175,15 +218,43 @@ def open_sheets(stream: IO[bytes], size: int) -> Iterator[list[Sheet]]:
             )
         # It warns of styles and extensions that it would lose on saving.
         warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, rich_text=True)
         yield [Sheet(sheet, archive) for sheet in workbook.worksheets]
     # XML parsers raise kinds of SyntaxError.
     except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
         raise RowError(f"not readable as an Excel workbook: {error}") from None
 
 
+def _active_filters(root: Any) -> list[Area]:
+    active = (each for each in root.iter("{*}autoFilter") if each.find("*/*") is not None)
+    return [Area.parse(each.get("ref")) for each in active if each.get("ref")]
+
+
+def _hidden_columns(columns: Iterable[dict[str, str]]) -> set[int]:
+    spans = ((int(each["min"]), int(each["max"])) for each in columns if each.get("hidden") in _ON)
+    return {at for first, last in spans for at in range(first, min(last, 1 << 14) + 1)}
+
+
+def _is_struck(cell: Any) -> bool:
+    """Text in several formats says for itself what is struck."""
+    is_plain = cell.value is not None and not isinstance(cell.value, list)
+    return bool(is_plain and cell.has_style and cell.font.strike)
+
+
+def _rich_text(cell: Any) -> str:
+    """Text in several formats, without what is struck, and with raised text as in `10^6`."""
+    parts = []
+    for run in cell.value:
+        font = getattr(run, "font", cell.font)
+        if not font.strike:
+            is_raised = font.vertAlign == "superscript"
+            parts.append(f"{RAISED}{run}{LEVEL}" if is_raised else str(run))
+    text = "".join(parts)
+    return tidy(text) if RAISED in text else text
+
+
 def _value(cell: Any) -> Any:
-    value = cell.value
+    value = _rich_text(cell) if isinstance(cell.value, list) else cell.value
     if is_blank(value):
         return ""
     if isinstance(value, str):

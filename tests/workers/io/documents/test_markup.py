@@ -182,3 +182,60 @@ def test_a_sheets_header(head, header):
 def test_a_bad_csv_row_is_listed(row, problem):
     result = cut("a.csv", f"Item,Price\nOar,9\n{row}\nBuoy,2")
     assert problem in result.problem and "| Oar | 9 |" in result.chunks[0].text
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ('<div style="font-size:0px">Bait<p style="font-size:14px">Fee 45</p></div>', "Fee 45"),
+        ('<div style="font-size:0"><p style="font-size:2em">Bait</p></div>Fee 45', "Fee 45"),
+        ("<style>.a{font-size:0} .a b{font-size:9pt}</style><p class=a><b>4</b> <b>5</b>", "4 5"),
+        ("<style>td.a{display:none}</style><p class=a>Fee 45</p>", "Fee 45"),
+        (
+            "<style>.tab.on{display:block} .tab{display:none}</style>"
+            '<p class="tab on">Fee 45</p><p class=tab>Fee 30</p>',
+            "Fee 45",
+        ),
+        (
+            "<style>.off{display:none !important} .box{display:block}</style>"
+            '<p hidden=until-found>Fee 45</p><p class="off box">Fee 30</p>',
+            "Fee 45",
+        ),
+    ],
+)
+def test_only_what_a_browser_hides_is_left_out(markup, text):
+    assert text_of("a.html", markup.encode()) == text
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ("1. Scope\n3. **Fees**\n7. Notice", "1. Scope\n3. Fees\n7. Notice"),
+        ("2019. Built\n\n2021. Sold", "2019. Built\n2021. Sold"),
+        ("1. Stop\n1. Look\n1. Go", "1. Stop\n2. Look\n3. Go"),
+        ("```\n1. Stop\n```", "```\n1. Stop\n```"),
+        ("If x<y and z>5, use List<String>.<br>So.", "If x<y and z>5, use List<String>.\nSo."),
+    ],
+)
+def test_markdown_keeps_the_numbers_and_signs_that_were_typed(typed, text):
+    assert text_of("a.md", typed.encode()) == text
+
+
+def test_small_text_at_the_top_of_a_line_is_raised():
+    markup = b'250<span style="vertical-align:top;font-size:70%">1</span>'
+    assert text_of("a.html", markup) == "250^1"
+
+
+@pytest.mark.parametrize("header", ["", "Content-Type: text/plain; charset=unknown-8bit\n"])
+def test_mail_that_names_no_known_character_set(header):
+    assert text_of("a.eml", f"Subject: Fees\n{header}\nIt is £5.".encode()) == "It is £5."
+
+
+def test_a_part_of_a_mail_with_no_name_is_read_or_listed():
+    mail = EmailMessage()
+    mail.set_content("The fee is:")
+    mail.add_attachment(b"%PDF-", maintype="application", subtype="pdf")
+    mail.add_attachment("45 pounds.", disposition="inline")
+    read = cut("a.eml", mail.as_bytes())
+    assert [chunk.text for chunk in read.chunks] == ["The fee is:", "45 pounds."]
+    assert "Attached part.pdf" in read.problem

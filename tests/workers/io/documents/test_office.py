@@ -125,6 +125,7 @@ def test_a_file_that_unpacks_too_far_is_refused(content):
     [
         ("<w:r><w:noBreakHyphen/></w:r>", "10-20"),
         ('<w:r><w:sym w:font="Symbol" w:char="F0B1"/></w:r>', "10±20"),
+        ('<w:r><w:sym w:font="Symbol" w:char="F03C"/></w:r>', "10<20"),
         ('<w:r><w:sym w:font="Webdings" w:char="F034"/></w:r>', "10 20"),
         ("<w:del><w:r><w:delText>5</w:delText></w:r></w:del><w:r><w:tab/></w:r>", "10 20"),
         (
@@ -146,7 +147,44 @@ def test_what_stands_between_two_numbers_in_word_is_kept(middle, text):
 def test_a_workbooks_struck_and_raised_text():
     book = openpyxl.Workbook()
     raised = TextBlock(InlineFont(vertAlign="superscript"), "1")
-    for row in (["Item", "Was", "Price"], ["Rope", 30, CellRichText("250", raised)], ["Oar", 8, 9]):
+    price = CellRichText(TextBlock(InlineFont(sz=11), "250"), raised)
+    for row in (["Item", "Was", "Price"], ["Rope", 30, price], ["Oar", 8, 9]):
         book.active.append(row)
     book.active["B2"].font = openpyxl.styles.Font(strike=True)
     assert "| Rope |  | 250^1 |" in text_of("a.xlsx", saved(book))
+    # The first run of a cell has the cell's own font.
+    book.active["B2"] = CellRichText("30", TextBlock(InlineFont(sz=11), "45"))
+    assert "| Rope | 45 | 250^1 |" in text_of("a.xlsx", saved(book))
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_rows_that_a_filter_hides_are_read(as_table):
+    book = openpyxl.Workbook()
+    sheet = owner = book.active
+    for row in (["Item", "Price"], ["Rope", 30], ["Oar", 8], ["Secret", 9]):
+        sheet.append(row)
+    if as_table:
+        sheet.add_table(owner := openpyxl.worksheet.table.Table(displayName="T", ref="A1:B3"))
+    filters = openpyxl.worksheet.filters.AutoFilter("A1:B3")
+    filters.add_filter_column(0, ["Rope"])
+    setattr(owner, "autoFilter" if as_table else "auto_filter", filters)
+    sheet.row_dimensions[3].hidden = sheet.row_dimensions[4].hidden = True
+    assert text_of("a.xlsx", saved(book)).endswith("| Rope | 30 |\n| Oar | 8 |")
+
+
+def test_a_large_workbook_is_read_as_it_is_shown(monkeypatch):
+    monkeypatch.setattr(office, "FREE_MARKUP_TAGS", -(10**6))
+    book = openpyxl.Workbook()
+    sheet = book.active
+    raised = CellRichText("250", TextBlock(InlineFont(vertAlign="superscript"), "1"))
+    sheet.append(["Kind", "Item", "Cost", "Was", "Price"])
+    sheet.append(["Gear", "Rope", 1, 30, raised])
+    sheet.append([None, "Secret", 2, 3, 4])
+    sheet.append([None, "Oar", 5, 8, 9])
+    sheet.append(["Food", "Tea", 1, 6, 7])
+    sheet.merge_cells("A2:A4")
+    sheet.row_dimensions[3].hidden = sheet.column_dimensions["C"].hidden = True
+    sheet["D2"].font = openpyxl.styles.Font(strike=True)
+    assert text_of("a.xlsx", saved(book)).endswith(
+        "| Gear | Rope |  | 250^1 |\n| Gear | Oar | 8 | 9 |\n| Food | Tea | 6 | 7 |"
+    )
