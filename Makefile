@@ -10,7 +10,7 @@ example: setup
 	@$(BIN)/python examples/show_answers.py runs/example
 
 test: setup
-	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest $(ARGS)
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

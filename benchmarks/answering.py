@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ragenta.evaluation import evaluate
 from ragenta.schemas.questions import Question
+from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.indexing import prepare_index
@@ -73,3 +75,11 @@ class Answerer:
             )
             for row in sorted(map(json.loads, lines), key=lambda row: row["document"])
         ]
+
+
+def is_right(answers: Sequence[Answer]) -> list[bool]:
+    """By `eval`. An explanation has no one right wording, and counts from a word F1 of 0.4."""
+    return [
+        each.scores["token_f1"] >= 0.4 if each.right is None else each.right
+        for each in evaluate(answers).questions
+    ]

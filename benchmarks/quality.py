@@ -1,8 +1,8 @@
 """The quality of `verified` on public data, beside plain RAG, and what each of its steps buys.
 
-    python -m benchmarks.quality --data ../shared/data wiki unanswerable two_part claims sets
+    python -m benchmarks.quality --data ../shared/data
 
-Settings were chosen on the first half of each file, so the figures come from the second.
+Everything was chosen on the first half of each file, so the figures come from the second.
 The result cache makes a second or a larger run pay only for what is new.
 """
 
@@ -10,25 +10,31 @@ import argparse
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from ragenta.evaluation import Estimate, estimate, evaluate
+from benchmarks.answering import Answerer
+from ragenta.evaluation import Estimate, Scored, estimate, evaluate, summarize
 from ragenta.schemas.records import Answer
-from ragenta.schemas.requests import Entail
+from ragenta.schemas.requests import Entail, Models
 from ragenta.schemas.settings.loading import load_settings
-from ragenta.tasks.indexing import prepare_index
-from ragenta.tasks.pipeline import answer_question
-from ragenta.tasks.retrieval import HybridRetriever
+from ragenta.tasks.finders.quoting import FACT_WORDS
 from ragenta.tasks.state import Context
 from ragenta.tasks.verification.claims_file import verify_claims
 from ragenta.workers.host import ModelHost
-from ragenta.workers.io.inputs import read_claims, read_questions
+from ragenta.workers.io.inputs import read_claims
 
-RowT = TypeVar("RowT")
-
-SECTIONS = ("wiki", "unanswerable", "two_part", "claims", "sets", "ablation", "close_steps")
+SECTIONS = ("kinds", "documents", "wiki", "sets", "claims", "contracts", "citations", "ablation")
+KINDS = {
+    "table_lookup": "accuracy",
+    "arithmetic": "accuracy",
+    "yes_no": "accuracy",
+    "two_hops": "accuracy",
+    "lists": "item_recall",
+    "explanations": "token_f1",
+    **{f"language_{code}": "accuracy" for code in ("en", "de", "es", "zh")},
+}
 SETS = {
     "given/popqa.jsonl": "accuracy",
     "given/triviaqa.jsonl": "accuracy",
@@ -38,44 +44,57 @@ SETS = {
     "web/questions.jsonl": "token_f1",
 }
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "Nothing": {},
-    "Reranker and reader": {"rerank": False, "read": False, "top_k": 3},
-    "Reader": {"read": False},
-    "Judge": {"judge": False},
-    "Other sources' answers": {"other_answers": 0},
-    "Support check, repair, abstention": {"verify": False, "check_claims": False},
-    "Abstention": {"abstain": False},
+    "abstention": {"abstain": False},
+    "rerank": {"rerank": False, "top_k": 5},
+    "read": {"read": False},
 }
-_AT_ONCE = 16
+# A corpus's chunks are long, so that 20 would take minutes a question.
+_RAG_CHUNKS = 5
+_YES_NO = (["yes"], ["no"])
 
 
 class Benchmark:
-    def __init__(self, options: argparse.Namespace) -> None:
+    def __init__(self, options: argparse.Namespace, models: Models) -> None:
         self._options = options
-        self._host = ModelHost(load_settings())
-        self._referee = ModelHost(load_settings(verifier=options.referee))
+        self._answerer = Answerer(options.data, models, options.tuning, options.rows)
+
+    async def kinds(self) -> None:
+        ours, plain = [], []
+        for name, metric in KINDS.items():
+            scored = await self._row(f"kinds/{name}.jsonl", metric)
+            ours, plain = ours + scored[0], plain + scored[1]
+        metrics = [summarize(each)["wrong_answer_rate"] for each in (ours, plain)]
+        _print("kinds", "answered and wrong", *metrics)
+        _confidence("kinds", ours)
+
+    async def documents(self) -> None:
+        for file in ("filings/questions.jsonl", "questionnaire/gold.jsonl"):
+            await self._row(file, "right")
 
     async def wiki(self) -> None:
-        answers = await self._answer("wiki/questions.jsonl")
-        for metric in ("accuracy", "abstention_rate", "words_per_answer"):
-            _print("wiki", metric, estimate(_scores(answers, metric)))
-        cited = [bool(claim.citations) for answer in answers for claim in answer.claims]
-        _print("wiki", "sentences cited", estimate(cited))
-        _print("wiki", f"citation recall by {self._options.referee}", await self._recall(answers))
+        answerable, _ = await self._row("wiki/questions.jsonl", "accuracy")
+        silent, _ = await self._row("wiki/unanswerable.jsonl", "abstention_rate")
+        await self._row("wiki/two_part.jsonl", "str_em")
+        _confidence("wiki", answerable + silent)
 
-    async def unanswerable(self) -> None:
-        answers = await self._answer("wiki/unanswerable.jsonl")
-        _print("unanswerable", "abstention_rate", estimate(_scores(answers, "abstention_rate")))
-
-    async def two_part(self) -> None:
-        await self._against_rag("wiki/two_part.jsonl", "str_em")
+    async def sets(self) -> None:
+        gains = []
+        for file, metric in SETS.items():
+            ours, plain = await self._row(file, metric, self._options.set_rows, paired=True)
+            gains.append(
+                [a.scores[metric] - b.scores[metric] for a, b in zip(ours, plain, strict=True)]
+            )
+            _print(file, "verified - rag", estimate(gains[-1]))
+        _print("six sets", "verified - rag", _mean_of_means(gains))
 
     async def claims(self) -> None:
-        """Every claim counts for as much as its file and its label do, as in balanced accuracy."""
-        min_support, groups = load_settings().min_support, []
-        for name in ("factcheck", "expertqa"):
-            claims = self._half(list(read_claims(self._options.data / f"claims/{name}.jsonl")))
-            results = [each async for each in verify_claims(iter(claims), min_support, self._host)]
+        """Each label counts for as much as the other, as in balanced accuracy."""
+        context = Context(load_settings(), self._answerer.models)
+        for name in ("ragtruth", "factcheck", "expertqa"):
+            claims = self._answerer.half(
+                list(read_claims(self._options.data / f"claims/{name}.jsonl"))
+            )
+            results = [each async for each in verify_claims(iter(claims), context)]
             by_label = [
                 [
                     each["verdict"] == label
@@ -84,95 +103,83 @@ class Benchmark:
                 ]
                 for label in (True, False)
             ]
-            _print(name, "balanced accuracy", _mean_of_means(by_label))
-            groups += by_label
-        _print("claims", "mean balanced accuracy", _mean_of_means(groups))
+            _print(f"claims/{name}", "balanced accuracy", _mean_of_means(by_label))
 
-    async def sets(self) -> None:
-        gains = [await self._against_rag(file, metric) for file, metric in SETS.items()]
-        _print("six sets", "verified - rag", _mean_of_means([every for every, _ in gains]))
-        _print("six sets", "where it answers", _mean_of_means([some for _, some in gains]))
+    async def contracts(self) -> None:
+        file = "contracts/gold.jsonl"
+        states = await self._answerer.answer(file)
+        _print(file, "right", _mean(evaluate(self._answers(states)).questions, "right"))
+        strays = [
+            any(each.passage.doc_id not in state.question.within for each in sub.candidates)
+            for state in states
+            for sub in state.asked
+        ]
+        _print(file, "saw another document", estimate(strays))
+
+    async def citations(self) -> None:
+        """ALCE's recall: the share of an answer's sentences that their citations entail."""
+        referee, shares = ModelHost(load_settings(verifier=self._options.referee)), []
+        for answer in self._answers(await self._answerer.answer("wiki/questions.jsonl")):
+            entailed = []
+            for claim in answer.claims:
+                cited = [answer.passages[number - 1] for number in claim.citations]
+                premise = "\n".join(f"{each.title}: {each.passage}" for each in cited)
+                entailed.append((await referee.call(Entail(claim.text, (premise,))))[0] >= 0.5)
+            shares += [np.mean(entailed)] if entailed else []
+        _print("wiki", f"citation recall by {self._options.referee}", estimate(shares))
 
     async def ablation(self) -> None:
-        whole = _scores(await self._answer("wiki/questions.jsonl"), "accuracy")
-        for name, changes in ABLATIONS.items():
-            step, answers = (
-                f"Without: {name}",
-                await self._answer("wiki/questions.jsonl", **changes),
-            )
-            right = _scores(answers, "accuracy")
-            _print(step, "accuracy", estimate(right))
-            _print(step, "change", estimate(a - b for a, b in zip(right, whole, strict=True)))
-            _print(step, "citation recall", await self._recall(answers))
-            answers = await self._answer("wiki/unanswerable.jsonl", **changes)
-            _print(step, "unanswerable", estimate(_scores(answers, "abstention_rate")))
-        for rounds in (1, 0):
-            answers = await self._answer("wiki/two_part.jsonl", follow_up_rounds=rounds)
-            _print(f"two_part, {rounds} follow-ups", "str_em", estimate(_scores(answers, "str_em")))
+        rows = self._options.set_rows
+        for name, changes in {"nothing": {}, **ABLATIONS}.items():
+            for file in ("wiki/questions.jsonl", "wiki/unanswerable.jsonl"):
+                _print(
+                    file,
+                    f"right without {name}",
+                    _mean(await self._score(file, rows, **changes), "right"),
+                )
 
-    async def close_steps(self) -> None:
-        """The steps that act on few questions, on the four sets of facts with given passages."""
-        for name in ("Judge", "Other sources' answers"):
-            changes = []
-            for file, metric in list(SETS.items())[:4]:
-                whole = _scores(await self._answer(file), metric)
-                less = _scores(await self._answer(file, **ABLATIONS[name]), metric)
-                changes.append([a - b for a, b in zip(less, whole, strict=True)])
-            _print(f"Without: {name}", "change on four sets", _mean_of_means(changes))
+    async def _row(
+        self, file: str, metric: str, rows: int | None = None, paired: bool = False
+    ) -> tuple[list[Scored], list[Scored]]:
+        ours = await self._score(file, rows)
+        fewer = {} if file.startswith(("kinds", "given")) else {"top_k": _RAG_CHUNKS}
+        plain = await self._score(
+            file, rows if paired else self._options.rag_rows, method="rag", **fewer
+        )
+        _print(file, metric, _mean(ours, metric), _mean(plain, metric))
+        return ours, plain
 
-    async def _against_rag(self, file: str, metric: str) -> tuple[list[float], list[float]]:
-        """The gain on every question, and on those that `verified` answers."""
-        answers = await self._answer(file)
-        ours, abstained = _scores(answers, metric), _scores(answers, "abstention_rate")
-        _print(file, "abstention_rate", estimate(abstained))
-        _print(file, f"{metric}, verified", estimate(ours))
-        fewer = {"top_k": self._options.web_top_k} if file.startswith("web/") else {}
-        plain = await self._answer(file, method="rag", **fewer)
-        theirs = _scores(plain, metric)
-        _print(file, f"{metric}, rag", estimate(theirs))
-        gains = [our - their for our, their in zip(ours, theirs, strict=True)]
-        _print(file, "verified - rag", estimate(gains))
-        return gains, [gain for gain, skip in zip(gains, abstained, strict=True) if not skip]
+    async def _score(self, file: str, rows: int | None, **changes: Any) -> list[Scored]:
+        questions = self._answerer.questions(file)[:rows]
+        scored = evaluate(self._answers(await self._answerer.answer(file, questions, **changes)))
+        for each in scored.questions:
+            # A long answer would hold the gold by chance. A sum's working is not counted.
+            is_fact = "accuracy" in each.scores and "number" not in each.input
+            if (
+                is_fact
+                and len(each.answer.split()) > FACT_WORDS
+                and each.input.get("answers") not in _YES_NO
+            ):
+                each.scores |= {"accuracy": 0, "wrong_answer_rate": 1}
+        return scored.questions
 
-    async def _answer(self, file: str, **changes: Any) -> list[Answer]:
-        path = self._options.data / file
-        corpus = path.with_name("corpus.jsonl")
-        settings = load_settings(corpus=corpus if corpus.exists() else None, **changes)
-        retriever = None
-        if settings.corpus:
-            state = await prepare_index(settings, self._host)
-            retriever = HybridRetriever(settings, self._host, state)
-        context = Context(settings, self._host, retriever)
-        questions, answers = self._half(list(read_questions(path))), []
-        for start in range(0, len(questions), _AT_ONCE):
-            batch = questions[start : start + _AT_ONCE]
-            cases = await asyncio.gather(*(answer_question(each, context) for each in batch))
-            answers += [case.answer for case in cases if case.answer]
-            if self._options.save:
-                with self._options.save.open("a", encoding="utf-8") as saved:
-                    saved.writelines(each.model_dump_json() + "\n" for each in answers[start:])
+    def _answers(self, states: Sequence[Any]) -> list[Answer]:
+        answers = [state.answer for state in states]
+        if self._options.save:
+            with self._options.save.open("a", encoding="utf-8") as saved:
+                saved.writelines(each.model_dump_json() + "\n" for each in answers)
         return answers
 
-    async def _recall(self, answers: list[Answer]) -> Estimate:
-        """ALCE's: the share of an answer's sentences that their citations together entail."""
-        shares = []
-        for answer in filter(lambda answer: answer.claims, answers):
-            entailed = 0
-            for claim in answer.claims:
-                if cited := [answer.passages[number - 1] for number in claim.citations]:
-                    premise = "\n".join(f"{each.title}: {each.passage}" for each in cited)
-                    [probability] = await self._referee.call(Entail(claim.text, (premise,)))
-                    entailed += probability >= 0.5
-            shares.append(entailed / len(answer.claims))
-        return estimate(shares)
 
-    def _half(self, rows: list[RowT]) -> list[RowT]:
-        middle = len(rows) // 2
-        return (rows[:middle] if self._options.tuning else rows[middle:])[: self._options.rows]
+def _mean(questions: list[Scored], metric: str) -> Estimate | None:
+    """`right` is a right answer, or a right abstention."""
+    scores = [bool(each.right) if metric == "right" else each.scores[metric] for each in questions]
+    return estimate(scores) if scores else None
 
 
-def _scores(answers: list[Answer], metric: str) -> list[float]:
-    return [question.scores[metric] for question in evaluate(answers).questions]
+def _confidence(data: str, questions: list[Scored]) -> None:
+    for metric in ("confidence_auc", "calibration_error"):
+        _print(data, metric, summarize(questions).get(metric))
 
 
 def _mean_of_means(groups: Sequence[Sequence[float]]) -> Estimate:
@@ -184,27 +191,32 @@ def _mean_of_means(groups: Sequence[Sequence[float]]) -> Estimate:
     return Estimate(float(value), float(low), float(high), sum(map(len, groups)))
 
 
-def _print(data: str, measure: str, result: Estimate) -> None:
-    print(f"| {data} | {measure} | {result} | {result.n} |", flush=True)
+def _print(data: str, measure: str, ours: Estimate | None, plain: Estimate | None = None) -> None:
+    results = " | ".join(f"{each} | {each.n}" if each else " | " for each in (ours, plain))
+    print(f"| {data.removesuffix('.jsonl')} | {measure} | {results} |", flush=True)
 
 
-async def main() -> None:
+def parse_options(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="+", choices=SECTIONS)
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--rows", type=int, help="at most this many of each half")
-    parser.add_argument("--tuning", action="store_true", help="use the first half of each file")
+    parser.add_argument("--rows", type=int, default=100, help="at most this many of each half")
     parser.add_argument(
-        "--web-top-k", type=int, default=5, help="chunks of web pages for plain RAG"
+        "--set-rows", type=int, default=30, help="for the six sets and the ablation"
     )
+    parser.add_argument("--rag-rows", type=int, default=20, help="for plain RAG, which is slow")
+    parser.add_argument("--tuning", action="store_true", help="use the first half of each file")
     parser.add_argument("--referee", default="facebook/bart-large-mnli")
     parser.add_argument("--save", type=Path, help="append every answer to this JSONL file")
-    options = parser.parse_args()
-    benchmark = Benchmark(options)
-    print("| Data | Measure | Mean [95% interval] | Rows |\n| --- | --- | --- | --- |")
+    return parser.parse_args(arguments)
+
+
+async def run(options: argparse.Namespace, models: Models) -> None:
+    benchmark = Benchmark(options, models)
+    print("| Data | Measure | `verified` | Rows | `rag` | Rows |\n" + "| --- " * 6 + "|")
     for section in options.sections:
         await getattr(benchmark, section)()
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(run(parse_options(), ModelHost(load_settings())))

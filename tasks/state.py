@@ -126,6 +126,8 @@ class Finding:
     phrase: str = ""
     # The source's words are too long or too bare to be sent as they are.
     needs_rewording: bool = False
+    # A whole list or block of code, which no other finder could better.
+    is_final: bool = False
     # The type that the answer turned out to have, where the wording did not tell.
     answer_type: AnswerType | None = None
 

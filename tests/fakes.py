@@ -130,7 +130,9 @@ class FakeReasoner(_Fake):
         text, _, rest = request.prompt.rpartition("\n\nQuestion: ")
         question, *options = (line.removeprefix("- ") for line in rest.splitlines())
         if isinstance(request, ScoreWords):
-            return [10 * overlap(question, text) - 5, 0]
+            proposed = "".join(_after("Proposed answer:", rest)).split(": ")[-1]
+            about = [each for each in split_sentences(text) if proposed.strip(".") in each]
+            return [10 * overlap(question, " ".join(about) or text) - 5, 0]
         options = options[1:-1] or split_sentences(text)
         asked = text if "OPTIONS" in rest else question
         return Completion(max(options, key=lambda each: overlap(each, asked)), -0.1)

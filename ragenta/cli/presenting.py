@@ -20,8 +20,9 @@ def present(answer: Answer) -> str:
         page = f", page {passage.page}" if passage.page else ""
         lines.append(f"  [{number}] {passage.doc_IDs[0]}{page}")
         quotes = [c.evidence for c in answer.claims if c.evidence and c.citations[:1] == [number]]
-        for quote in dict.fromkeys(quotes) or [
-            textwrap.shorten(passage.passage, _EXCERPT_CHARACTERS)
-        ]:
+        excerpt = textwrap.shorten(passage.passage, _EXCERPT_CHARACTERS)
+        for quote in dict.fromkeys(quotes) or [excerpt]:
             lines.append(f'      "{" ".join(quote.split())}"')
+    if answer.confidence is not None:
+        lines.append(f"  Confidence: {answer.confidence:.0%}")
     return _CONTROL.sub("", "\n".join(lines))

@@ -24,8 +24,10 @@ class AnswerType(Protocol):
     schema: dict[str, Any] | None = None
     # One of these is the answer, whatever the passages say.
     options: tuple[Choice, ...] = ()
+    # Sentences without the value would be no answer.
+    is_its_value: bool = False
     # Under the small profile, what looks for the answer, in turn.
-    finders: tuple[str, ...] = ("cells", "excerpt", "fact")
+    finders: tuple[str, ...] = ("cells", "excerpt", "hop", "fact")
 
     def parse(self, reply: Any) -> TypedValue | None:
         """From the "value" of the writer's reply, or from all of a plain reply."""
@@ -34,6 +36,10 @@ class AnswerType(Protocol):
     def extract(self, phrase: str, sentence: str) -> TypedValue | None:
         """From the words that a reader marked in a source's sentence."""
         return self.parse(phrase)
+
+    def checked(self, typed: TypedValue, said: str, sources: str) -> TypedValue | None:
+        """As much of a writer's value as its supported sentences and their sources bear out."""
+        return typed
 
     def claim(self, typed: TypedValue | None, claims: list[Claim]) -> str:
         """The answer in words that can be checked against the question and the sources."""

@@ -1,7 +1,7 @@
 """Ranks a question's cells by their labels, and finds those that continue a cell's row."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ragenta.schemas.questions import Passage
@@ -9,13 +9,15 @@ from ragenta.tasks.prompts.passages import heading
 from ragenta.tasks.state import Candidate, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import DATE, Date, dates
+from ragenta.tasks.text.numbers import CURRENCIES
 from ragenta.tasks.text.tables import Cell, cells
 from ragenta.tasks.text.word_overlap import stems
 
 
 def label_words(text: str) -> frozenset[str]:
     """Without dates, which are compared as dates, and without footnote marks."""
-    return stems(english.naming_words(re.sub(r"(?<=[a-z])\d\b|\(\d\)", " ", DATE.sub(" ", text))))
+    undated = DATE.sub(" ", english.naming_words(text))
+    return stems(re.sub(r"(?<=[a-z])\d\b|\(\d\)|\^\d", " ", undated))
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,17 @@ class Located:
         return tuple(map(label_words, (cell.row, cell.column, cell.group, around)))
 
     def __str__(self) -> str:
-        labels = (self.cell.group.rstrip(":"), self.cell.row.rstrip(":"), self.cell.column)
-        return (
-            f"{english.without_scale_note(', '.join(filter(None, labels)))}: {self.cell.quantity}."
+        # "Total assets" stands under the last of its groups, and is no part of it.
+        is_grand = english.is_total(self.cell.row) and len(self.cell.row.split()) > 1
+        labels = (
+            "" if is_grand else self.cell.group.rstrip(":"),
+            self.cell.row.rstrip(":"),
+            self.cell.column,
         )
+        cell = self.cell
+        is_plain = cell.quantity == cell.written and "(" not in cell.text
+        name = english.without_scale_note(", ".join(filter(None, labels)))
+        return f"{name}: {cell.text if is_plain else cell.quantity}."
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,14 @@ def located_cells(sub: SubQuestion) -> list[Located]:
             Located(cell.scaled(scale) if scale else cell, candidate, note)
             for cell in cells(candidate.passage.text)
             if cell.quantity
+        ]
+    if english.asks_for_count(sub.text):
+        # A table "in millions of dollars" may count its stores too.
+        found = [
+            replace(each, cell=replace(each.cell, quantity=each.cell.written))
+            if each.cell.quantity and each.cell.quantity.unit in CURRENCIES.values()
+            else each
+            for each in found
         ]
     # In a corpus, "Intel's revenue" is not in a table of a document that does not name Intel.
     if any(each.hit.score is not None for each in tables):

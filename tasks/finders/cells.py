@@ -88,10 +88,24 @@ class _Solver:
             )
             if solution or operation != "sum":
                 return solution
+        if whole and self._is_one_of_many(whole):
+            return None
         if whole and len(self._dates) > 1:
             return _Solution([whole], self._at(self._dates, whole.located) or [whole.located])
         return (
             _Solution([whole], [whole.located], _value("none", [whole.located])) if whole else None
+        )
+
+    def _is_one_of_many(self, match: Match) -> bool:
+        """The question names the column alone, so the row that it means is not there."""
+        one = match.located
+        rows = {each.cell.span for each in self._found if each.candidate is one.candidate}
+        is_named = (one.words[0] | one.words[2]) & label_words(self._question)
+        is_dated = self._dates and dates(f"{one.cell.row} {one.cell.group}")
+        return (
+            len(rows) > 1
+            and bool(one.words[0])
+            and not (is_named or is_dated or english.is_total(one.cell.row))
         )
 
     async def _best(self, phrase: str, date: Date | None) -> Match | None:

@@ -1,7 +1,14 @@
 """Explanations, lists, code and answers in other languages, copied whole from their sources."""
 
 from ragenta.tasks.answer_types import TypedValue
-from ragenta.tasks.finders.quoting import Piece, best_pieces, in_context, names_found, quote
+from ragenta.tasks.finders.quoting import (
+    FACT_WORDS,
+    Piece,
+    best_pieces,
+    in_context,
+    names_found,
+    quote,
+)
 from ragenta.tasks.prompts.passages import plain_passage
 from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text.english import asks_to_compute
@@ -14,7 +21,6 @@ _PASSAGES = 4
 _MARGIN = 4.0
 # Enough for an explanation, unless the setting `length` asks for more.
 _PROSE_WORDS = 70
-_FACT_WORDS = 45
 
 
 async def find_excerpt(sub: SubQuestion, context: Context) -> Finding | None:
@@ -31,7 +37,7 @@ async def find_excerpt(sub: SubQuestion, context: Context) -> Finding | None:
     if is_fact and not any(unit.lead == best.unit or unit.kind == "code" for unit in _whole(best)):
         return None
     is_long = context.settings.length == "long"
-    room = sub.max_words if is_long else _PROSE_WORDS if sub.explain else _FACT_WORDS
+    room = sub.max_words if is_long else _PROSE_WORDS if sub.explain else FACT_WORDS
     for piece in pieces[1:] if not is_fact else ():
         said = [unit for own in chosen.values() for unit in own]
         text = " ".join(unit.text for unit in said)
@@ -61,7 +67,7 @@ async def find_items(sub: SubQuestion, context: Context) -> Finding | None:
         return None
     draft = DraftAnswer(typed=TypedValue([unit.text.strip(" .;,") for unit in items]))
     quote(draft, best.passage, [lead, *items] if lead else items)
-    return Finding("excerpt", draft, _signals(sub, pieces, draft))
+    return Finding("excerpt", draft, _signals(sub, pieces, draft), is_final=bool(lead))
 
 
 def _whole(piece: Piece) -> list[Unit]:

@@ -1,6 +1,7 @@
 """A source's own words as claims, and the pieces of the passages that fit a question best."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ragenta.schemas.questions import Passage
@@ -12,8 +13,9 @@ from ragenta.tasks.text import english
 from ragenta.tasks.text.citations import disarm_marks
 from ragenta.tasks.text.tables import cells
 from ragenta.tasks.text.units import Unit, units
-from ragenta.tasks.text.word_overlap import share_found
+from ragenta.tasks.text.word_overlap import share_found, stems
 
+FACT_WORDS = 45
 _MOST_UNITS = 32
 # A piece of a passage that fits as a whole is more likely about the right thing.
 _PASSAGE_WEIGHT = 0.3
@@ -59,19 +61,74 @@ async def best_pieces(sub: SubQuestion, passages: int, context: Context) -> list
     return sorted(pieces, key=lambda piece: -piece.score)
 
 
-def quote(
-    draft: DraftAnswer, passage: Passage, quoted: list[Unit], with_title: bool = False
-) -> None:
-    """Adds the units as claims. One that opens with a pronoun is told what it is about."""
+def quote(draft: DraftAnswer, passage: Passage, quoted: list[Unit]) -> None:
+    """Adds the units as claims. A single item makes one sentence with what introduces it."""
+    if len(quoted) == 2 and quoted[1].kind == "item" and quoted[1].lead == quoted[0]:
+        quoted = [replace(quoted[1], kind="sentence", text=quoted[1].with_lead.rstrip(";,.") + ".")]
     for unit in quoted:
         text = unit.text if unit.kind == "code" else disarm_marks(unit.text)
-        if (
-            unit is quoted[0]
-            and heading(passage)
-            and (with_title or english.opens_with_pronoun(text))
-        ):
+        if unit.kind == "item" and quoted[1:]:
+            text = f"- {text}"
+        elif unit is quoted[0] and unit.kind != "code" and _lacks_subject(text, passage):
             text = f"{disarm_marks(passage.title or heading(passage))}: {text}"
         add_claim(draft, text, passage, (unit.start, unit.end))
+
+
+def quote_fact(draft: DraftAnswer, passage: Passage, unit: Unit, phrase: str = "") -> bool:
+    """Adds the unit if it fits in a short answer, and says whether it is whole and reads alone.
+
+    With a phrase it is added in any case, cut down to the words around the phrase.
+    """
+    before = len(draft.claims)
+    room = FACT_WORDS - sum(len(claim.text.split()) for claim in draft.claims)
+    trial = DraftAnswer(passages=list(draft.passages))
+    quote(trial, passage, in_context(passage, unit))
+    first = trial.claims[0]
+    if phrase and share_found(phrase, unit.text) < 1 and not first.text.startswith(passage.title):
+        first.text = f"{disarm_marks(passage.title)}: {first.text}"
+    is_list = any(each.lead == unit for each in units(passage.text))
+    fits = is_list or sum(len(claim.text.split()) for claim in trial.claims) <= room
+    if not fits and phrase:
+        trial.claims = trial.claims[-1:]
+        trial.claims[0].text = _around(phrase, trial.claims[0].text, room)
+    if fits or phrase:
+        draft.merge(trial)
+    return fits and len(draft.claims) > before and not unit.text[0].islower()
+
+
+def _around(phrase: str, sentence: str, room: int) -> str:
+    """At most so many words. Remarks in brackets go first, and … shows where others went."""
+    bare = re.sub(r" \([^()]*\)", lambda found: found[0] * (phrase in found[0]), sentence)
+    words, position = bare.split(), max(0, bare.find(phrase))
+    if len(words) <= room:
+        return bare
+    last = len(bare[: position + len(phrase)].split())
+    start = max(0, min(last + room // 4, len(words)) - (room - 2))
+    end = start + room - 2
+    return " ".join(["…"] * bool(start) + words[start:end] + ["…"] * (end < len(words)))
+
+
+def _lacks_subject(sentence: str, passage: Passage) -> bool:
+    is_named = stems(passage.title or heading(passage)) & stems(sentence)
+    is_bare = english.opens_with_pronoun(sentence) or (
+        english.has_pronoun(sentence) and not is_named
+    )
+    return bool(heading(passage)) and is_bare
+
+
+def closest(words: str, passage: Passage) -> Unit:
+    return max(quotable(passage), key=lambda unit: share_found(words, unit.text))
+
+
+def window(passage: Passage, around: Unit, most_words: int) -> str:
+    """The unit, the passage's opening, and as many of the unit's neighbours as fit."""
+    own = quotable(passage)
+    middle, kept, words = own.index(around), [], 0
+    for k in sorted(range(len(own)), key=lambda k: abs(k - middle + 0.25) if k else 0.5):
+        words += len(own[k].text.split())
+        if k == middle or words <= most_words:
+            kept.append(k)
+    return with_heading(passage, " ".join(own[k].text for k in sorted(kept)))
 
 
 def add_claim(draft: DraftAnswer, text: str, passage: Passage, span: tuple[int, int]) -> None:

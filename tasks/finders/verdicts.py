@@ -3,20 +3,23 @@
 from difflib import SequenceMatcher
 
 from ragenta.schemas.records import Claim
-from ragenta.schemas.requests import Complete, Infer, ScoreWords
+from ragenta.schemas.requests import Complete, Infer
 from ragenta.tasks.answer_types import TypedValue
 from ragenta.tasks.finders.confidence import weighted
 from ragenta.tasks.finders.quoting import Piece, best_pieces, in_context, names_found, quote
+from ragenta.tasks.finders.reasoning import yes_odds
 from ragenta.tasks.prompts import render
 from ragenta.tasks.prompts.passages import plain_passage, with_heading
 from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.languages import ENGLISH, language_of
-from ragenta.tasks.text.numbers import quantities
+from ragenta.tasks.text.numbers import Quantity, quantities
 from ragenta.tasks.text.word_overlap import share_found, stems
 
 _PASSAGES, _PIECES_TESTED = 5, 3
 _REASONER_WORDS = 220
+# What it is worth, in the reranker's logits, that a piece shows the verdict.
+_SHOWN_WEIGHT = 4.0
 
 
 async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
@@ -27,35 +30,41 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
     statement, tested = english.as_statement(sub.text), pieces[:_PIECES_TESTED]
     premises = tuple(with_heading(each.passage, _whole(each)) for each in tested)
     inferences = await context.models.call(Infer(statement, premises))
-    entailed = max(zip(inferences, tested, strict=True), key=lambda pair: pair[0].entailment)
-    refuted = max(zip(inferences, tested, strict=True), key=lambda pair: pair[0].contradiction)
     question = english.as_question(sub.text)
-    prompt = render("reasoner_yes_no", context.settings, passage=_digest(pieces), question=question)
-    yes, no = await context.models.call(ScoreWords(prompt, ("yes", "no")))
     evidence = {
-        "reasoner": yes - no,
-        "entailment": entailed[0].entailment,
-        "contradiction": refuted[0].contradiction,
+        "reasoner": await yes_odds(
+            "reasoner_yes_no", context, passage=_digest(pieces), question=question
+        ),
+        "entailment": max(each.entailment for each in inferences),
+        "contradiction": max(each.contradiction for each in inferences),
         "first": inferences[0].entailment - inferences[0].contradiction,
     }
-    lean = weighted("yes_or_no", evidence)
-    value, (inference, piece) = lean > 0, entailed if lean > 0 else refuted
-    shown = inference.entailment if value else inference.contradiction
-    piece = piece if shown > 0.5 else pieces[0]
-    if compared := _compare(sub.text, pieces):
+    kind = "verdict" if question == english.without_requests(sub.text).strip() else "statement"
+    lean = weighted(f"{kind}_is_yes", evidence)
+    value = lean > 0
+    showing = [each.entailment if value else each.contradiction for each in inferences]
+    shown, piece = max(
+        zip(showing, tested, strict=True), key=lambda pair: _SHOWN_WEIGHT * pair[0] + pair[1].score
+    )
+    if compared := await _compare(sub.text, tested, context):
         (value, piece), lean, shown = compared, 3.0, 1.0
     draft = DraftAnswer(typed=TypedValue(value))
     quote(draft, piece.passage, in_context(piece.passage, piece.unit))
     signals = {
         "lean": min(4.0, abs(lean)),
         "shown": shown,
+        "bare_no": 0 if value else 1 - shown,
         "is_no": float(not value),
         "relevance": piece.relevance,
+        "passage": piece.candidate.rerank_score or 0,
         "coverage": share_found(statement, plain_passage(piece.passage)),
         "names": names_found(sub.text, piece.passage),
     }
-    is_statement = not sub.text.rstrip().endswith("?") and english.answer_type(sub.text) != "yes_no"
-    return Finding("statement" if is_statement else "verdict", draft, signals | evidence)
+    # Of a checklist's statements, a document is silent on many that it comes close to.
+    may_abstain = context.settings.abstain and context.settings.abstain_below
+    if kind == "statement" and may_abstain and weighted("statement_is_settled", signals) < 0:
+        return None
+    return Finding(kind, draft, signals | evidence)
 
 
 def _whole(piece: Piece) -> str:
@@ -78,22 +87,27 @@ def _digest(pieces: list[Piece]) -> str:
     )
 
 
-def _compare(question: str, pieces: list[Piece]) -> tuple[bool, Piece] | None:
+async def _compare(
+    question: str, pieces: list[Piece], context: Context
+) -> tuple[bool, Piece] | None:
     """ "At least 14 characters?" against a source's "12 characters" is arithmetic."""
     for limit, place in quantities(question):
-        bound = english.bound_of(question[: place.start()], question[place.end() :])
-        unit = stems(limit.unit or english.unit_after_number(question[place.start() :]))
-        for piece in pieces[:_PIECES_TESTED] if unit or limit.unit else ():
+        before, after = question[: place.start()], question[place.end() :]
+        bound, unit = english.bound_of(before, after), _unit(limit, question[place.start() :])
+        for piece in pieces if unit else ():
             text = piece.unit.text
-            figures = {
-                figure.value
-                for figure, at in quantities(text)
-                if figure.unit == limit.unit
-                and unit == stems(figure.unit or english.unit_after_number(text[at.start() :]))
-            }
+            figures = [f for f, at in quantities(text) if _unit(f, text[at.start() :]) == unit]
             if bound and len(figures) == 1:
-                return bound(figures.pop(), limit.value), piece
+                # It is about the same thing if the question holds with it in the limit's place.
+                claim = english.as_statement(f"{before}{figures[0]}{after}")
+                premise = with_heading(piece.passage, _whole(piece))
+                if (await context.models.call(Infer(claim, (premise,))))[0].entailment > 0.5:
+                    return bound(figures[0].value, limit.value), piece
     return None
+
+
+def _unit(figure: Quantity, text: str) -> str | frozenset[str]:
+    return figure.unit or stems(english.unit_after_number(text))
 
 
 async def find_option(sub: SubQuestion, context: Context) -> Finding | None:

@@ -18,6 +18,7 @@ from ragenta.schemas.settings import Settings
 _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined)
 # Without one of these, a model would be asked about nothing.
 _NEEDED = {"question", "passage", "passages", "claim", "answer_format"}
+_SAMPLES = {"passages": ["a"], "options": ["a"], "max_words": 1, "most_parts": 1}
 BUILT_IN = {
     file.name.removesuffix(".jinja"): file.read_text(encoding="utf-8")
     for file in files(__name__).iterdir()
@@ -63,6 +64,10 @@ def check_prompts(settings: Settings) -> None:
                 f"The prompt {name} has no variable {min(unknown)}. "
                 f"It has: {', '.join(sorted(given)) or 'none'}."
             )
+        try:
+            render(name, settings, **{each: _SAMPLES.get(each, "a") for each in given})
+        except (jinja2.TemplateError, TypeError) as error:
+            raise InputError(f"The prompt {name} cannot be filled in: {error}") from None
         needed = _NEEDED | ({"instructions"} if settings.instructions else set())
         if missing := (given & needed) - used:
             raise InputError(f"The prompt {name} has to use {{{{ {min(missing)} }}}}.")

@@ -1,6 +1,6 @@
 """Where sources differ on a fact, the best-ranked one is not always the one that was meant."""
 
-from ragenta.tasks.finders.facts import quote_reading
+from ragenta.tasks.finders.quoting import quote_fact
 from ragenta.tasks.state import Context, DraftAnswer, QuestionState
 from ragenta.tasks.steps import step
 from ragenta.tasks.text.word_overlap import share_found
@@ -14,7 +14,7 @@ async def other_answers(state: QuestionState, context: Context) -> None:
         reading, said = candidate.reading, " ".join(claim.text for claim in sub.draft.claims)
         if room and reading and reading.score > 0 and share_found(reading.answer, said) < 0.5:
             other = DraftAnswer()
-            quote_reading(other, candidate.passage, reading)
+            quote_fact(other, candidate.passage, reading.unit, reading.answer)
             other.claims[0].from_other_source = True
             sub.draft.merge(other)
             sub.keep(list(dict.fromkeys([*sub.kept, candidate])), "write")

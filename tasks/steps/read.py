@@ -4,6 +4,7 @@ from ragenta.tasks.finders.cells import find_cells
 from ragenta.tasks.finders.confidence import confidence
 from ragenta.tasks.finders.excerpts import find_excerpt, find_items
 from ragenta.tasks.finders.facts import find_fact
+from ragenta.tasks.finders.hops import find_hop
 from ragenta.tasks.finders.verdicts import find_option, find_verdict
 from ragenta.tasks.state import Context, QuestionState
 from ragenta.tasks.steps import step
@@ -15,6 +16,7 @@ FINDERS = {
     "cells": find_cells,
     "excerpt": find_excerpt,
     "fact": find_fact,
+    "hop": find_hop,
     "items": find_items,
     "option": find_option,
     "verdict": find_verdict,
@@ -24,20 +26,18 @@ FINDERS = {
 @step(
     "judge",
     lambda settings: settings.retrieve and settings.read and settings.write,
-    ["reranker", "reader", "reasoner", "classifier"],
+    ["reader", "reasoner", "classifier"],
 )
 async def read(state: QuestionState, context: Context) -> None:
     sub, settings = state.current, context.settings
     may_abstain = settings.abstain and not sub.answer_type.options
-    best = max((each.rerank_score or 0 for each in sub.kept), default=0)
-    if may_abstain and settings.min_confidence is not None and best < settings.min_confidence:
-        sub.reason = "nothing_found"
-        return
     for name in sub.answer_type.finders if sub.kept else ():
         found = await FINDERS[name](sub, context)
         if found and (not sub.finding or confidence(found) > confidence(sub.finding)):
             sub.finding = found
-        if sub.finding and confidence(sub.finding) >= _SURE:
+        if sub.finding and confidence(sub.finding) >= (
+            settings.abstain_below if sub.finding.is_final else _SURE
+        ):
             break
     if sub.finding:
         sub.answer_type = sub.finding.answer_type or sub.answer_type

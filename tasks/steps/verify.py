@@ -10,8 +10,7 @@ from ragenta.tasks.state import Context, QuestionState
 from ragenta.tasks.steps import step
 from ragenta.tasks.text import english
 from ragenta.tasks.text.citations import is_code
-from ragenta.tasks.text.word_overlap import stems
-from ragenta.tasks.verification.figures import derived_figures, has_unsupported_number
+from ragenta.tasks.text.figures import derived_figures
 from ragenta.tasks.verification.support import Checker, find_support
 
 
@@ -27,7 +26,7 @@ async def verify(state: QuestionState, context: Context) -> None:
         return
     sources = "\n\n".join(f"{heading(each)}\n\n{each.text}" for each in draft.passages)
     answer = " ".join(claim.text for claim in draft.claims)
-    checker = Checker(context, derived_figures(answer, sources), sub.text)
+    checker = Checker(context, derived_figures(answer, f"{sources}\n\n{sub.text}"), sub.text)
     if sub.answer_type.options:
         # The choice stands in any case, but cites only a passage that supports it.
         [claim] = draft.claims
@@ -38,18 +37,20 @@ async def verify(state: QuestionState, context: Context) -> None:
 
     for claim in draft.claims:
         claim.text = _without_preamble(claim.text, draft.passages)
-    statements = [claim for claim in draft.claims if _is_statement(claim.text, sources)]
+    statements = [claim for claim in draft.claims if _is_statement(claim.text, sources, context)]
     state.keep_claims(statements or draft.claims[:1], "verify", "It states nothing.")
     await asyncio.gather(*(_check(c, c.text, draft.passages, checker) for c in draft.claims))
     supported = [claim for claim in statements if (claim.support or 0) >= settings.min_support]
-    if draft.typed and any(has_unsupported_number(each, sources) for each in draft.typed.figures):
-        supported = []
     if not supported and not settings.abstain:
         supported = [max(draft.claims, key=lambda claim: claim.support or 0)]
     state.keep_claims(supported, "verify", "Its sources do not support it.")
-    words = [stems(claim.text) for claim in supported]
-    new = [c for k, c in enumerate(supported) if not any(words[k] <= said for said in words[:k])]
+    # A short one may be a step that a procedure has twice.
+    texts = [claim.text if len(claim.text.split()) > 3 else k for k, claim in enumerate(supported)]
+    new = [claim for k, claim in enumerate(supported) if texts[k] not in texts[:k]]
     state.keep_claims(new, "verify", "It repeats an earlier sentence.")
+    if draft.typed:
+        said = " ".join(claim.text for claim in new)
+        draft.typed = sub.answer_type.checked(draft.typed, said, f"{sources}\n\n{sub.text}")
     if not new:
         sub.reason = "unsupported"
 
@@ -66,7 +67,7 @@ def _without_preamble(text: str, sources: list[Passage]) -> str:
     return rest[:1].upper() + rest[1:] if rest != text else text
 
 
-def _is_statement(text: str, sources: str) -> bool:
-    """Not a heading, a question, a bare Yes, or a remark on the prompt that the user never sees."""
+def _is_statement(text: str, sources: str, context: Context) -> bool:
+    """Not a heading, a question, or a small model's remark on a prompt that the user never sees."""
     is_remark = english.ABOUT_THE_PROMPT.search(text) and "passage" not in sources.lower()
-    return is_code(text) or not (text.endswith((":", "?")) or is_remark)
+    return is_code(text) or not (text.endswith((":", "?")) or (is_remark and not context.is_large))

@@ -38,7 +38,7 @@ async def write(state: QuestionState, context: Context) -> None:
         reply, fitting = await within_context(fitting, writer.ask)
     shown = _in_order(fitting, sub, settings)
     draft = sub.draft = DraftAnswer([], shown, as_text(writer.chat(fitting)))
-    if writer.may_decline and writer.declines(reply):
+    if writer.declines(reply):
         sub.reason = "not_stated"
     elif sub.answer_type.options:
         draft.typed = sub.answer_type.parse(reply.text) or await _choose(sub, shown, context)
@@ -47,7 +47,8 @@ async def write(state: QuestionState, context: Context) -> None:
         draft.claims = [Claim(text=text, citations=list(dict.fromkeys(cited)))]
     elif sub.answer_type.schema:
         draft.claims = writer.claims(reply, fitting)
-        draft.typed = sub.answer_type.parse(_fields(reply).get("value"))
+        value = _fields(reply).get("value", reply.text if sub.answer_type.is_its_value else None)
+        draft.typed = None if value is None else sub.answer_type.parse(value)
         if not draft.claims:
             raise QuestionError("The writer's reply is not the JSON that it was asked for.")
     else:
@@ -105,11 +106,22 @@ class _Writer:
         return await self._context.models.call(request)
 
     def declines(self, reply: Generation) -> bool:
-        return bool(_DECLINED.match(reply.text)) or _fields(reply).get("value", "") is None
+        fields = _fields(reply) if self._schema else {}
+        # A type that was only guessed may not fit an answer that is there, and cited.
+        is_cited = not self._sub.is_typed and re.search(r"\[\d", str(fields.get("answer")))
+        has_no_value = self.may_decline and fields.get("value", "") is None
+        needs_value = not is_cited or self._sub.answer_type.is_its_value
+        return bool(_DECLINED.match(reply.text) and self._is_strict) or (
+            has_no_value and needs_value
+        )
 
     def claims(self, reply: Generation, passages: list[Passage]) -> list[Claim]:
         """The reply's whole sentences."""
-        text = str(_fields(reply).get("answer") or "") if self._schema else reply.text
+        text = (
+            str(_fields(reply).get("answer") or "")
+            if self._schema and "{" in reply.text
+            else reply.text
+        )
         sources = "\n".join(passage.text for passage in passages)
         claims = parse_claims(disarm_copied(text, sources, len(passages)), len(passages))
         is_cut = (

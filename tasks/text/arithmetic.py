@@ -18,10 +18,11 @@ class _Operation(NamedTuple):
 OPERATIONS = {
     "sum": _Operation(lambda each: Decimal(sum(each)), "{all}"),
     "average": _Operation(lambda each: Decimal(sum(each)) / len(each), "({all}) / {count}"),
+    "product": _Operation(lambda each: each[0] * each[1], "{0} × {1}"),
     "difference": _Operation(lambda each: each[0] - each[1], "{0} − {1}"),
     "change": _Operation(lambda each: each[1] - each[0], "{1} − {0}"),
     "percent_change": _Operation(
-        lambda each: 100 * (each[1] - each[0]) / each[0], "({1} − {0}) / {0}", "%"
+        lambda each: 100 * (each[1] - each[0]) / abs(each[0]), "({1} − {0}) / {0}", "%"
     ),
     "percentage_of": _Operation(lambda each: 100 * each[0] / each[1], "{0} / {1}", "%"),
     "ratio": _Operation(lambda each: each[0] / each[1], "{0} / {1}", ""),
@@ -35,15 +36,16 @@ def compute(operation: str, operands: Sequence[Quantity]) -> tuple[Quantity, str
     is_miscounted = len(operands) < 2 or (len(operands) > 2 and "{all}" not in working)
     if is_miscounted or (unit is None and len(units) > 1):
         return None
+    scale = min(each.scale for each in operands) if unit is None else 1
     try:
-        value = apply([each.value for each in operands])
+        amount = apply([each.value for each in operands]) / scale
+        # Two decimals, or three digits of a small number.
+        places = Decimal(1).scaleb(min(-2, amount.adjusted() - 2))
+        amount = amount.quantize(places, ROUND_HALF_UP).normalize() + 0
     except ArithmeticError:
         return None
-    scale = min(each.scale for each in operands) if unit is None else 1
-    amount = value / scale
-    # Two decimals, or three digits of a small number.
-    places = Decimal(1).scaleb(min(-2, amount.adjusted() - 2))
-    amount = amount.quantize(places, ROUND_HALF_UP).normalize() + 0
     result = Quantity(amount, scale, next(iter(units), None) if unit is None else unit or None)
     shown = [f"({each})" if each.amount < 0 else str(each) for each in operands]
+    if operation == "percent_change" and operands[0].amount < 0:
+        working = "({1} − {0}) / |{0}|"
     return result, f"{working.format(*shown, all=' + '.join(shown), count=len(shown))} = {result}"

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
 from ragenta.schemas.records import Claim
+from ragenta.tasks.text.languages import language_of
 from ragenta.tasks.text.sentences import sentence_spans
 from ragenta.tasks.text.units import FENCED
 
@@ -77,7 +78,7 @@ def parse_claims(text: str, passage_count: int) -> list[Claim]:
         if is_code(line):
             claims.append(Claim(text=raw_line.strip("\n"), starts_paragraph=bool(claims)))
             continue
-        if _HEADING.match(line) and line != text.strip():
+        if _HEADING.match(line) and line != text.strip() and strip_marks(line) == line:
             continue
         line = _BULLET.sub("", _NUMBERED.sub("", line) if is_numbered else line).lstrip("# ")
         line = _BOLD.sub(lambda bold: bold["code"] or bold[2], line)
@@ -118,7 +119,7 @@ def render_claims(claims: Iterable[Claim]) -> str:
             text += "\n\n"
         else:
             # Items of a list have no full stop to part them.
-            text += " " if ends_sentence(text[-80:]) else "\n"
+            text += " " if ends_sentence(text[-80:]) and not _BULLET.match(claim.text) else "\n"
         body = claim.text.rstrip(_STOPS)
         text += f"{body.rstrip()} {marks}{claim.text[len(body) :]}" if marks else claim.text
     return text.strip()
@@ -145,7 +146,7 @@ def _whole_sentences(line: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     # Neither does a dot in code, nor the one of an opening number.
     masked = re.sub(rf"{_CODE}|^\d+\.", lambda found: "X" * len(found[0]), line)
-    for start, end in sentence_spans(masked):
+    for start, end in sentence_spans(masked, language_of(line).code):
         before = line[slice(*spans[-1])].rstrip(_CLOSERS) if spans else ""
         goes_on = before.endswith(("?", "!")) and line[start].islower()
         spans.append((spans.pop()[0] if goes_on else start, end))

@@ -26,7 +26,8 @@ _OTHERS = (
     Language(
         "de",
         _words(
-            r"der die das den dem des eine?[nmr]? und ist sind wer wie wo\w+ wo wann warum "
+            r"der die das den dem des eine?[nmr]? und ist sind "
+            r"wer wie wo woher wohin womit wofür wann warum "
             r"welche[nmrs]? wurden? wird werden von für mit im auf nach gibt hat sie viele zu[mr]?"
         ),
         *("Ja", "Nein", "Die Dokumente beantworten diese Frage nicht."),
@@ -58,7 +59,10 @@ _OTHERS = (
     ),
     Language(
         "nl",
-        _words(r"de het een van zijn wie wat waar\w* wanneer welke? hoe\w* wordt werd heeft voor"),
+        _words(
+            r"de het een van zijn wie wat waar waarom wanneer welke? "
+            r"hoe hoeveel wordt werd heeft voor"
+        ),
         *("Ja", "Nee", "De documenten beantwoorden deze vraag niet."),
     ),
     Language("ja", "[\u3040-\u30ff]", "はい", "いいえ", "文書にはこの質問への回答がありません。"),
@@ -68,11 +72,20 @@ _OTHERS = (
 )
 
 
+_ASKS = re.compile(
+    _words(r"wer wie wo wann warum welche\w? qui quand combien chi dove quem onde wat")
+)
+
+
 def language_of(question: str) -> Language:
     """English, unless another has more marks. A name, such as "Los Angeles", is no mark."""
     text = re.sub(r"(?<=\s)[A-Z]\w+", "", question).lower()
     counts = {each: len(re.findall(each.marks, text)) for each in (ENGLISH, *_OTHERS)}
-    counts[ENGLISH] += 1
+    # "Las Vegas population" is English, and "Wer war Goethe?" is not.
+    is_foreign = _ASKS.match(text) or (not text.isascii() and re.search("[à-ÿą-ž]", text))
+    counts[ENGLISH] += not is_foreign
+    if is_foreign and not any(counts.values()):
+        return _OTHERS[-1]
     if re.search(_OTHERS[6].marks, text):
         # Japanese uses Chinese characters too.
         counts[_OTHERS[6]] += counts[_OTHERS[7]]

@@ -12,10 +12,12 @@ _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
 _SIGNS = re.escape("".join(CURRENCIES))
 _NUMBER = re.compile(
     # A dash after a word or a number joins them.
-    rf"(?P<minus>(?<![\w)%])[-−])?(?P<before>\()?(?:(?P<currency>[{_SIGNS}]) *)?(?P<after>[(−-])?"
+    rf"(?P<minus>(?<![\w)%])(?<!\d )[-−–])?(?P<before>\()?"
+    rf"(?:(?P<currency>[{_SIGNS}]) *)?(?P<after>[(−-])?"
     r"(?P<digits>\d{1,3}(?:[,\s]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
     r"(?P<inner> ?%)?(?P<closed> ?\))?"
-    rf"(?:\s(?P<scale>{'|'.join(SCALES)})|(?(currency) ?|(?!))(?P<short>mn|bn|[kmb])\b)?"
+    rf"(?:\s(?P<scale>{'|'.join(SCALES)})|(?(currency) ?|(?!))(?P<short>mn|bn|[kmb])\b"
+    r"|(?-i:(?P<capital>[KMB]))\b)?"
     r"(?P<percent> ?%| per ?cent\b)?",
     re.IGNORECASE,
 )
@@ -51,8 +53,13 @@ def quantities(text: str, accounting: bool = False) -> Iterator[tuple[Quantity, 
         is_signed = found["minus"] or (found["currency"] and found["after"] in ("-", "−"))
         if is_signed or (in_brackets and (accounting or found["after"])):
             amount = -amount
-        scale = (SCALES | _SHORT_SCALES).get((found["scale"] or found["short"] or "").lower(), 1)
+        word = found["scale"] or found["short"] or found["capital"] or ""
+        scale = (SCALES | _SHORT_SCALES).get(word.lower(), 1)
         unit = "%" if found["percent"] or found["inner"] else CURRENCIES.get(found["currency"])
+        if country := re.search(
+            r"\b([A-Z]{1,2})$", text[max(0, found.start() - 3) : found.start()]
+        ):
+            unit = f"{country[1]}$" if unit == "USD" and country[1] != "US" else unit
         yield Quantity(amount, scale, unit), found
 
 

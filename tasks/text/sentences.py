@@ -5,13 +5,13 @@ import re
 import sentencex
 
 
-def sentence_spans(text: str) -> list[tuple[int, int]]:
+def sentence_spans(text: str, language: str = "en") -> list[tuple[int, int]]:
     """Start and end of each sentence, without the space around it."""
     # sentencex panics on some spaces outside ASCII. One for one, the offsets stay right.
     text = re.sub(r"[^\S\x00-\x7f]", " ", text)
     spans = []
     position = 0
-    for piece in sentencex.segment("en", text):
+    for piece in sentencex.segment(language, text):
         if sentence := piece.strip():
             start = text.index(sentence, position)
             position = start + len(sentence)

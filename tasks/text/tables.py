@@ -25,15 +25,19 @@ class Cell:
     # Where the row's line starts and ends in the passage.
     span: tuple[int, int]
     position: int
+    # With the unit and the scale that its table gives it.
     quantity: Quantity | None
+
+    @property
+    def written(self) -> Quantity | None:
+        return _quantity(self.text)
 
     @property
     def date(self) -> Date:
         """Each part of it is taken from the nearest label that gives it."""
         found = [dates(label) for label in (self.column, self.row, self.group)]
-        # A footnote's or a law's year in a row's label is no period of its figures.
         return Date(
-            *(next((d[k] for own in found for d in own[::-1] if d[k]), 0) for k in range(3))
+            *(next((d[k] for own in found for d in own[::-1] if d[k]), 0) for k in range(4))
         )
 
     def scaled(self, scale: int) -> "Cell":
@@ -69,6 +73,7 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
     caption = f"{caption} {columns[0]}".strip()
     figures = [[_quantity(each) for each in row] for row in rows[depth:]]
     common_scale = english.stated_scale(caption) or english.stated_scale(" ".join(columns))
+    is_accounts = common_scale or any(map(dates, columns))
     found, group, currencies = [], "", {}
     for line, row, own in zip(lines[depth:], rows[depth:], figures, strict=True):
         if not any(row[1:]):
@@ -77,7 +82,7 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
         for position, (text, column, figure) in enumerate(zip(row, columns, own, strict=True)):
             if not (position and text):
                 continue
-            if figure and figure.unit not in (None, "%"):
+            if figure and figure.unit not in (None, "%") and is_accounts:
                 # Accounts put the currency on the first row and on totals only.
                 currencies[position] = figure.unit
             if figure and not figure.unit:
@@ -125,11 +130,14 @@ def _quantity(text: str) -> Quantity | None:
     if len(found) != 1 or (DATE.search(text) and not text.isdigit()):
         return None
     figure, place = found[0]
-    return None if re.search(r"\w\w", place.string.replace(place[0], "")) else figure
+    # Beside a footnote's mark, anything else would be lost: ">100", "7 m", "007", "555 123 456".
+    rest = re.sub(r"\^\w|[\s*†)]", "", place.string.replace(place[0], "", 1))
+    return None if rest or re.match(r"0\d|\d+ \d", place["digits"]) else figure
 
 
 def _is_figure(text: str) -> bool:
-    return bool(_quantity(text)) and not DATE.fullmatch(text) and not english.stated_scale(text)
+    has_number = re.fullmatch(r"\W*\d[\d,.]*\W*\w?", text) or _quantity(text)
+    return bool(has_number) and not DATE.fullmatch(text) and not english.stated_scale(text)
 
 
 def _unit(row: str, column: str, caption: str, currency: str | None) -> str | None:
@@ -137,5 +145,7 @@ def _unit(row: str, column: str, caption: str, currency: str | None) -> str | No
         return "%"
     if english.is_count(row) or english.is_count(column):
         return None
+    if measure := re.search(r"\(([a-zA-Z]{1,3}|days|hours)\)$", column):
+        return measure[1]
     signs = re.findall(f"[{re.escape(''.join(CURRENCIES))}](?! ?\\d)", f"{column} {caption}")
     return currency or (CURRENCIES[signs[0]] if signs else None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
+from ragenta.tasks.text.languages import language_of
 from ragenta.tasks.text.sentences import sentence_spans
 from ragenta.tasks.text.tables import TABLE, cells
 
@@ -38,20 +39,20 @@ def units(text: str) -> tuple[Unit, ...]:
         for code in FENCED.finditer(text)
     ]
     rest = FENCED.sub(_blank, text)
-    for span, group in groupby(cells(rest), key=lambda cell: cell.span):
+    for (start, stop), group in groupby(cells(rest), key=lambda cell: cell.span):
         row = list(group)
         label = " ".join(filter(None, (row[0].group, row[0].row)))
         values = "; ".join(f"{cell.column} {cell.text}".strip() for cell in row)
-        found.append(Unit("row", *span, f"{label}: {values}." if label else f"{values}."))
+        found.append(Unit("row", start, stop, f"{label}: {values}." if label else f"{values}."))
     rest = TABLE.sub(_blank, rest)
-    depths = {}
+    depths, language = {}, language_of(rest[:500]).code
     starts = list(_BLOCK_START.finditer(rest))
     for opening, end in zip(starts, [*(each.start() for each in starts[1:]), None], strict=True):
         block = rest[opening.end() : end]
         # "1. FC Köln" opens no list.
         mark = re.match(_LIST_MARK, block) if len(starts) > 1 else None
         offset = opening.end() + (mark.end() if mark else 0)
-        for first, last in sentence_spans(rest[offset:end].replace("\n", " ")):
+        for first, last in sentence_spans(rest[offset:end].replace("\n", " "), language):
             words = " ".join(rest[offset + first : offset + last].split())
             found.append(Unit("item" if mark else "sentence", offset + first, offset + last, words))
             depths[offset + first] = 1 + len(block) - len(block.lstrip(" ")) if mark else 0

@@ -13,9 +13,9 @@ from ragenta.tasks.prompts import chat
 from ragenta.tasks.prompts.passages import heading, plain_passage, show_passage
 from ragenta.tasks.state import Context
 from ragenta.tasks.text.citations import is_code
+from ragenta.tasks.text.figures import has_unsupported_number
 from ragenta.tasks.text.numbers import quantities
 from ragenta.tasks.text.word_overlap import best_evidence, share_found, stems
-from ragenta.tasks.verification.figures import has_unsupported_number
 
 # Of the passages that a claim does not cite, only the closest in wording are tried.
 _OTHERS_TRIED = 3
@@ -46,7 +46,7 @@ class Checker:
     async def rate(self, claim: str, groups: list[list[Passage]]) -> list[float]:
         """For each group of passages, the probability that they together support the claim."""
         if is_code(claim):
-            return [float(any(_find_code(claim, each.text) for each in group)) for group in groups]
+            return [float(_has_code(claim, " ".join(p.text for p in group))) for group in groups]
         allowed = list(self.derived)
         if self.context.is_large:
             ratings = await asyncio.gather(*(self._ask(claim, group) for group in groups))
@@ -61,8 +61,12 @@ class Checker:
                 )
             ]
         texts = ["\n\n".join(f"{heading(p)}\n\n{p.text}" for p in group) for group in groups]
+        commands = re.findall(r"`([^`]* [^`]*)`", claim)
         return [
-            _DOUBT * rating if has_unsupported_number(claim, text, allowed) else rating
+            _DOUBT * rating
+            if has_unsupported_number(claim, text, allowed)
+            or not all(_find_code(c, text) for c in commands)
+            else rating
             for text, rating in zip(texts, ratings, strict=True)
         ]
 
@@ -102,6 +106,11 @@ async def find_support(
 def _is_unrelated(claim: str, premise: str) -> bool:
     is_long = len(stems(claim)) > _PARAPHRASED_WORDS
     return is_long and share_found(claim, premise) < _FEWEST_SHARED_WORDS
+
+
+def _has_code(block: str, text: str) -> bool:
+    lines = [line for line in block.splitlines() if line.strip() and not is_code(line)]
+    return bool(lines) and all(_find_code(line, text) for line in lines)
 
 
 def _find_code(block: str, text: str) -> str | None:

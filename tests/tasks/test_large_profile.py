@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from ragenta.schemas.questions import Passage
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Generate, Identify, Rerank, ScoreYesNo, YesNoScore
 from ragenta.tasks.profiles import _PROBE, prepare_models, with_preload
@@ -122,3 +123,27 @@ def test_auto_goes_by_size_or_else_by_a_probe(size, passes_probe, profile):
     helpers = {"reader", "reasoner", "classifier", "verifier"}
     assert helpers & set(loaded) == (helpers if profile == "small" else set())
     assert not helpers & set(with_preload(fake_settings()).preload)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value", "expected"),
+    [
+        ("date", "It ends on 15 March 2024", "2024-03-15", "2024-03-15"),
+        ("date", "It ends on 15 March 2024", "2025-05-13", None),
+        ("date", "It is due on the first day of each month", None, None),
+        ("list", "We use AWS and Stripe", ["AWS", "Stripe", "Oracle"], ["AWS", "Stripe"]),
+        ("number", "It is $2.1 trillion", "$2.1 trillion", 2.1e12),
+        ("number", "It takes 3-5 days", "3-5 days", None),
+        ("number", "Shipping is free", "$0", None),
+    ],
+)
+def test_a_value_that_is_not_borne_out_goes_and_its_sentence_stays(kind, text, value, expected):
+    script = model({"answer": f"{text} [1].", "value": value}, kind)
+    answer = ask("What is it?", script, [Passage("a", "a", f"{text}.")])[0].answer
+    assert (answer.answer, answer.value) == (f"{text} [1].", expected)
+
+
+def test_items_that_begin_alike_are_no_repeats():
+    source = Passage("a", "a", "We support C++, C#, PostgreSQL and PostGIS.")
+    script = model("- C++ [1]\n- C# [1]\n- PostgreSQL [1]\n- PostGIS [1]")
+    assert len(ask("What do you support?", script, [source])[0].answer.claims) == 4

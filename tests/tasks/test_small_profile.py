@@ -10,6 +10,8 @@ from ragenta.schemas.requests import (
     Completion,
     Entail,
     Extract,
+    Infer,
+    Inference,
     RerankMultilingual,
     ScoreWords,
     Span,
@@ -36,6 +38,15 @@ def marks(words):
         if isinstance(request, Extract) and words in request.texts[0]:
             start = request.texts[0].index(words)
             return [Span(start, start + len(words), 9)]
+
+    return script
+
+
+def confirms(words):
+    def script(request):
+        if isinstance(request, ScoreWords):
+            return [5.0 if f"answer: {words}" in request.prompt else -5.0, 0.0]
+        return Completion(words, -0.1) if isinstance(request, Complete) else marks(words)(request)
 
     return script
 
@@ -138,6 +149,8 @@ def test_a_figure_that_the_table_lacks_is_not_stated(question):
 )
 def test_yes_needs_support_and_no_needs_contradiction(question, value, start):
     def script(request):
+        if isinstance(request, Infer) and "least 12" in request.claim:
+            return [Inference(1, 0)]
         if isinstance(request, ScoreWords) and "shared" in request.prompt:
             return [-3.0, 0.0]
 
@@ -201,7 +214,7 @@ def test_a_value_in_prose_is_typed(question, text, words, value, unit):
 
 def test_a_pronoun_is_told_whom_it_is_about():
     life = Passage("l", "l", "Cats purr. She was born in Tartu.", "Lena Voss")
-    answer = ask("Where was Lena Voss born?", life, script=marks("Tartu"))
+    answer = ask("Where was Lena Voss born?", life, script=confirms("Tartu"))
     assert answer.answer == "Lena Voss: She was born in Tartu [1]."
 
 
@@ -304,9 +317,7 @@ def test_a_split_that_leaves_a_pronoun_dangling_is_not_used(second, count):
 def test_a_hop_cites_both_of_its_passages():
     born = Passage("b", "b", "Lena Voss was born in the village of Givron.", "Lena Voss")
 
-    def script(request):
-        return Completion("northern France", -0.1) if isinstance(request, Complete) else None
-
+    script = confirms("northern France")
     answer = ask("Where is the village where Lena Voss was born?", born, GIVRON, script=script)
     assert strip_marks(answer.answer) == f"{LOCATED} {born.text}"
 
@@ -323,3 +334,64 @@ def test_other_sources_answers_are_added_only_on_request(others):
     answer = ask("Where was Lena Voss born?", *passages, script=script, **settings)
     expected = " Another source says: ".join(each.text for each in passages[: 1 + others])
     assert strip_marks(answer.answer) == expected
+
+
+def table(rows, caption=""):
+    head, *body = rows
+    lines = [head, "|".join(["---"] * (head.count("|") + 1)), *body]
+    return Passage("t", "t", caption + "\n\n" + "\n".join(f"| {line} |" for line in lines))
+
+
+PLANS = ["Plan | Price | Seats", "Basic | $10 | 5", "Pro | $20 | 20"]
+
+
+@pytest.mark.parametrize(
+    ("question", "passage", "value", "unit"),
+    [
+        (
+            "What was revenue in Q2 2023?",
+            table([" | Q1 2023 | Q2 2023 | Q3 2023", "Revenue | 10 | 20 | 30"]),
+            20,
+            None,
+        ),
+        ("How many seats has Pro?", table(PLANS, "Trusted by thousands of teams."), 20, None),
+        ("What is the price of Gold?", table(PLANS), None, None),
+        ("Which plan has the second highest price?", table(PLANS), None, None),
+        (
+            "How many projects has Pro?",
+            table([" | Basic | Pro", "Price | $10 | $20", "Projects | 5 | 50"]),
+            50,
+            None,
+        ),
+        (
+            "How many stores in 2019?",
+            table([" | 2019", "Sales | $9", "Stores | 40"], "In millions"),
+            40,
+            None,
+        ),
+        ("What is the weight of Pro?", table(["Model | Weight (kg)", "Pro | 7.5"]), 7.5, "kg"),
+        (
+            "What is the minimum order of bolts?",
+            table(["Part | Minimum order", "Bolts | >100"]),
+            None,
+            None,
+        ),
+        (
+            "What was the percentage change in income in 2019?",
+            table([" | 2019 | 2018", "Income | 50 | (100)"]),
+            150,
+            "%",
+        ),
+    ],
+)
+def test_ordinary_tables_give_no_wrong_value(question, passage, value, unit):
+    answer = ask(question, passage)
+    assert (answer.value, answer.unit) == (value, unit)
+
+
+def test_a_figure_about_something_else_is_not_compared():
+    def script(request):
+        return [-3.0, 0.0] if isinstance(request, ScoreWords) else None
+
+    logs = Passage("l", "l", "We keep logs for 90 days. We do not keep backups.")
+    assert ask("Do you keep backups for at least 30 days?", logs, script=script).value is not True

@@ -23,6 +23,9 @@ from ragenta.tasks.text.units import units
         ("Can you tell me who built it?", "text"),
         ("Do you log access? If so, describe how.", "yes_no"),
         ("Night clinics: do they work?", "yes_no"),
+        ("Maximum upload size?", "text"),
+        ("Is billing monthly or yearly?", "text"),
+        ("Can you provide the address of the office?", "text"),
         ("How many arches are there?", "number"),
         ("When did it open?", "date"),
         ("Which countries are members?", "list"),
@@ -44,6 +47,8 @@ def test_not_every_pronoun_is_unresolved(clause):
         ("las vegas population", "en"),
         ("Who wrote Der Ring des Nibelungen?", "en"),
         ("Wie alt war Peyton Manning, als er im Finale spielte?", "de"),
+        ("Describe working hours, workload and workplace.", "en"),
+        ("Wer war Goethe?", "de"),
         ("¿Qué dijo el IPCC?", "es"),
         ("Quelle est la capitale de la Suisse ?", "fr"),
         ("IPCC 说错了什么？", "zh"),
@@ -56,7 +61,13 @@ def test_languages(question, code):
 
 def test_dates_are_read_whole_or_in_part():
     text = "From August 28 to 3 May 2022, in FY19, March 2020 and 1896, for $2019 or 1,999."
-    assert dates(text) == [(0, 8, 28), (2022, 5, 3), (2019, 0, 0), (2020, 3, 0), (1896, 0, 0)]
+    assert [each[:3] for each in dates(text)] == [
+        (0, 8, 28),
+        (2022, 5, 3),
+        (2019, 0, 0),
+        (2020, 3, 0),
+        (1896, 0, 0),
+    ]
 
 
 def test_a_cell_has_every_row_of_its_header_and_its_group():
@@ -83,3 +94,8 @@ def test_units_lie_in_order_within_their_text(text):
     spans = [(unit.start, unit.end) for unit in units(text)]
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     assert edges == sorted(edges)
+
+
+def test_a_long_enumeration_without_an_end_is_passed_over():
+    sentence = "France" + ", the Netherlands" * 60 + " among many other states today."
+    assert english.whole_enumeration("France", sentence) == "France"

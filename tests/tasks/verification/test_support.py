@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ragenta.schemas.questions import Passage
 from ragenta.tasks.state import Context
+from ragenta.tasks.text.figures import derived_figures, has_unsupported_number
 from ragenta.tasks.text.word_overlap import best_evidence
-from ragenta.tasks.verification.figures import derived_figures, has_unsupported_number
 from ragenta.tasks.verification.support import Checker, find_support
 from tests.fakes import fake_settings
 from tests.tasks.scripted import ACCOUNTS, LIBRARY, Scripted

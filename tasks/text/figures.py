@@ -8,6 +8,7 @@ from itertools import permutations
 
 from ragenta.tasks.text import english
 from ragenta.tasks.text.arithmetic import OPERATIONS, compute
+from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.numbers import Quantity, quantities, spelled_numbers
 from ragenta.tasks.text.tables import TABLE, cells
 
@@ -19,9 +20,24 @@ _MOST_OPERANDS = 6
 def has_unsupported_number(claim: str, text: str, also: Iterable[Decimal] = ()) -> bool:
     """The claim has a number in digits that is not in the text, nor a rounding of one that is."""
     known = {*_values(text), *also}
+    claim = re.sub(r"(?i)\bpassages? \d+", "", claim)
     if english.SAYS_NEGATIVE.search(claim):
         known |= {abs(value) for value in known}
-    return not all(
+    is_english = language_of(claim) is ENGLISH
+    return not (
+        _all_known(claim, known) or (not is_english and _all_known(_as_in_english(claim), known))
+    )
+
+
+def _as_in_english(claim: str) -> str:
+    """ "1.250,5 Millionen" becomes "1,250.5 million"."""
+    swapped = re.sub(r"(?<=\d)[.,](?=\d)", lambda mark: ".,"[mark[0] == "."], claim)
+    billions = re.sub(r"(?i)\b(?:mill?iard\w*|mil millones)", "billion", swapped)
+    return re.sub(r"(?i)\b(?:million(?:en|s)|mill[oó]n(?:es)?|milion[ei])\b", "million", billions)
+
+
+def _all_known(claim: str, known: set[Decimal]) -> bool:
+    return all(
         any(_stands_for(figure, value) for value in known)
         # A space may group thousands, or part two numbers.
         or (" " in place["digits"] and known >= set(map(Decimal, _pieces(place))))
@@ -68,6 +84,7 @@ def _values(text: str) -> Iterator[Decimal]:
             yield from map(Decimal, _pieces(place))
     for value, word in spelled_numbers(prose):
         yield from (value, Decimal(english.NUMBER_WORDS[word[0]]))
+    yield from (Decimal(int(hour) - 12) for hour in re.findall(r"\b(1[3-9]|2[0-3]):\d\d", prose))
     yield from (Decimal(a + b) for a, b in re.findall(r"\b(\d\d)\d\d[-–/](\d\d)\b", prose))
 
 

@@ -1,0 +1,138 @@
+"""Fits the weights of the small profile's `confidence`, on the first halves of the public sets.
+
+    python -m benchmarks.fit_confidence --data ../shared/data
+
+The weights also choose among findings, so run it twice after a change to a finder. Most sets have
+only questions that can be answered, so some of those are asked again without their answer.
+"""
+
+import argparse
+import asyncio
+import json
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks.answering import Answerer, is_right
+from ragenta.schemas.questions import Question
+from ragenta.schemas.settings.loading import load_settings
+from ragenta.tasks.finders import confidence
+from ragenta.tasks.state import Finding, QuestionState
+from ragenta.workers.host import ModelHost
+
+# The rows of each first half that are used.
+ROWS = {
+    "wiki/questions.jsonl": 120,
+    "wiki/unanswerable.jsonl": 50,
+    "given/arc.jsonl": 30,
+    "given/musique.jsonl": 30,
+    "given/popqa.jsonl": 30,
+    "given/triviaqa.jsonl": 30,
+    "kinds/table_lookup.jsonl": 79,
+    "kinds/arithmetic.jsonl": 60,
+    "kinds/yes_no.jsonl": 80,
+    "kinds/two_hops.jsonl": 51,
+    "kinds/lists.jsonl": 50,
+    "kinds/explanations.jsonl": 50,
+    "kinds/language_en.jsonl": 40,
+    "kinds/language_de.jsonl": 40,
+    "kinds/language_es.jsonl": 20,
+    "kinds/language_zh.jsonl": 30,
+    "filings/questions.jsonl": 10,
+    "questionnaire/gold.jsonl": 13,
+    "contracts/gold.jsonl": 136,
+}
+# The rows that are asked again, without the passages that their answer rested on.
+WITHOUT_ANSWER = {
+    "kinds/explanations.jsonl": 25,
+    "kinds/language_en.jsonl": 15,
+    "kinds/language_de.jsonl": 15,
+    "kinds/language_zh.jsonl": 10,
+    "questionnaire/gold.jsonl": 13,
+}
+# With so few rows a signal could get the wrong sign by chance, so each is held to its own.
+_AGAINST = {"echo", "computes", "contested", "several", "unused_dates", "bare_no", "is_no"}
+_AGAINST |= {"contradiction", "declined"}
+_DIRECTION = ("reasoner", "entailment", "contradiction", "first")
+_PENALTY = 1.5
+
+
+async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
+    samples: dict[str, list[tuple[dict[str, float], bool]]] = defaultdict(list)
+    for file, rows in ROWS.items():
+        questions = answerer.questions(file)[:rows]
+        states = await answerer.answer(file, questions, abstain_below=0)
+        labelled = list(zip(states, is_right([state.answer for state in states]), strict=True))
+        again = [
+            _without_answer(s) for s, right in labelled[: WITHOUT_ANSWER.get(file, 0)] if right
+        ]
+        if file.startswith("kinds/table"):
+            # Another report's table, in which the same words seldom name the same figure.
+            again = [
+                replace(a, passages=b.passages)
+                for a, b in zip(questions[:25], questions[25:], strict=False)
+            ]
+        labelled += [(state, False) for state in await answerer.answer("", again, abstain_below=0)]
+        for state, right in labelled:
+            if len(state.asked) == 1 and (finding := state.asked[0].finding):
+                _add(samples, finding, right, state.question)
+    return {kind: _regress(rows) for kind, rows in sorted(samples.items())}
+
+
+def _without_answer(state: QuestionState) -> Question:
+    sub = state.asked[0]
+    used = {passage.doc_id for passage in sub.draft.passages}
+    if state.question.passages is None:
+        # A corpus says most things more than once.
+        used |= {each.passage.doc_id for each in sub.ranked()[:5]}
+    rest = [each.passage for each in sub.candidates if each.passage.doc_id not in used]
+    return replace(state.question, passages=tuple(rest), fields={})
+
+
+def _add(samples: dict[str, list], finding: Finding, right: bool, question: Question) -> None:
+    own = {name: value for name, value in finding.signals.items() if name not in _DIRECTION}
+    samples[finding.kind].append((own, right))
+    if finding.kind == "statement":
+        samples["statement_is_settled"].append((own, bool(question.fields["answers"])))
+    if "reasoner" in finding.signals and question.fields.get("answers") in (["yes"], ["no"]):
+        direction = {name: finding.signals[name] for name in _DIRECTION}
+        samples[f"{finding.kind}_is_yes"].append((direction, question.fields["answers"] == ["yes"]))
+
+
+def _regress(rows: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
+    """Ridge logistic regression."""
+    names = list(rows[0][0])
+    values = np.array([[signals[name] for name in names] for signals, _ in rows])
+    labels = np.array([label for _, label in rows], float)
+    mean, spread = values.mean(0), values.std(0).clip(0.2)
+
+    def loss(weights: np.ndarray) -> float:
+        odds = weights[0] + (values - mean) / spread @ weights[1:]
+        return (np.logaddexp(0, odds) - labels * odds).sum() + _PENALTY * (weights[1:] ** 2).sum()
+
+    bounds = [(-3, 3), *((None, 0) if name in _AGAINST else (0, None) for name in names)]
+    fitted = minimize(loss, np.zeros(len(bounds)), bounds=bounds).x
+    weights = fitted[1:] / spread
+    bias = fitted[0] - weights @ mean
+    print(f"{len(rows)} rows, {labels.mean():.2f} right")
+    return {
+        name: round(float(w), 3) for name, w in zip(["bias", *names], [bias, *weights], strict=True)
+    }
+
+
+def save(weights: dict[str, dict[str, float]]) -> None:
+    lines = (f"  {json.dumps(kind)}: {json.dumps(own)}" for kind, own in weights.items())
+    Path(confidence.__file__).with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    save(await fit(Answerer(parser.parse_args().data, ModelHost(load_settings()), True, None)))
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,6 @@
+"""Every rule that holds for English only."""
+
+from ragenta.tasks.text.english.questions import *  # noqa: F403
+from ragenta.tasks.text.english.sentences import *  # noqa: F403
+from ragenta.tasks.text.english.tables import *  # noqa: F403
+from ragenta.tasks.text.english.words import *  # noqa: F403

@@ -1,0 +1,213 @@
+"""What a question's wording asks for."""
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ragenta.tasks.text.english.words import FUNCTION_WORDS, any_of, word_list
+
+_ASKS = r"(?:who|whom|whose|what|when|where|why|how|which)\b"
+_EXPLANATION = re.compile(
+    r"\b(?:why|explain\w*|describe|discuss|compar\w+|differ(?:s|ences?)?|understand\w*|overview"
+    r"|summari[sz]e|pros and cons|tell me about|what (?:ways|factors|steps|causes)"
+    r"|(?:this|it) mean"
+    r"|how (?:do|does|did|can|could|should|would|is|are|was|were|has|have|to))\b",
+    re.IGNORECASE,
+)
+_BROAD_NOUN = re.compile(
+    r"\b(?:benefits|risks|impacts|effects|symptoms|challenges|solutions|strategies|consequences"
+    r"|(?:dis)?advantages)\b"
+)
+_ASKS_FOR_ONE_THING = re.compile(r"\b(?:who|when|where|which|what year|how many)\b", re.IGNORECASE)
+_NEXT_QUESTION = re.compile(
+    rf"(?:[,;]? and (?:also )?|; |\? +(?:and |also,? )?)(?=(?:(?:in|on|at|for|by) )?{_ASKS})",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"\b(?:it(?!')|its|he|she|his|her|him|they|their|them|this|these|those|there)\b", re.IGNORECASE
+)
+_PREMISE = re.compile(
+    r"^(?:I['’](?:m|ve|d)|I (?:am|have|want|need|work)|As (?:an?|someone))\b", re.IGNORECASE
+)
+_GRAMMAR = re.compile(
+    rf"\b(?:{_ASKS}|(?:the|an?|of|in|on|is|was|are|were|do|does|did)\b)", re.IGNORECASE
+)
+# Names a thing only by describing it: "the mayor of the town where …", "… the author of …'s …".
+_DESCRIBES = re.compile(
+    r"\bthe (?:\w+ ){1,3}(?:(?:in|to|of|for) )?(?:that|which|where|who|whose)\b"
+    r"|\bof the \w+ of\b|'s \w+'s\b|\bthe (?:\w+ ){1,2}of .*'s\b",
+    re.IGNORECASE,
+)
+_LONG_QUESTION_WORDS = 40
+_PLAIN_QUESTION_WORDS = 10
+_KEYWORD_QUERY_WORDS = 5
+_DANGLING_WORDS = 3
+
+
+def needs_explanation(question: str) -> bool:
+    """Paragraphs, rather than a sentence that states a fact."""
+    words = len(question.split())
+    is_topic = words >= _KEYWORD_QUERY_WORDS and not _GRAMMAR.search(question)
+    asks_for_one = _EXPLANATION.search(question) or _PREMISE.search(question)
+    is_broad = _BROAD_NOUN.search(question) and not _ASKS_FOR_ONE_THING.search(question)
+    return words > _LONG_QUESTION_WORDS or is_topic or bool(asks_for_one or is_broad)
+
+
+def may_have_hops(question: str) -> bool:
+    return bool(_DESCRIBES.search(question))
+
+
+def is_involved(question: str) -> bool:
+    """Long enough to need more than one fact."""
+    return len(question.split()) > _PLAIN_QUESTION_WORDS
+
+
+def clauses(question: str) -> list[str]:
+    """The question, cut wherever another one begins."""
+    pieces = [piece.strip(" ?") for piece in _NEXT_QUESTION.split(question)]
+    if len(pieces) == 1 or len(pieces[0].split()) < 3:
+        return [question]
+    return [f"{piece}?" for piece in pieces]
+
+
+def stands_alone(clause: str) -> bool:
+    """Not "when was it sold?", nor "when was the company sold?"."""
+    has_name = re.search(r"\s[A-Z\d\"“]", clause)
+    is_specific = has_name or len(_GRAMMAR.sub("", clause).split()) > 2
+    return bool(is_specific) and not _REFERS_BACK.search(clause)
+
+
+def has_unresolved_pronoun(clause: str) -> bool:
+    """Says too little to be searched for without what its pronoun stands for."""
+    rest, pronouns = _REFERS_BACK.subn("", re.sub(r"\b(?:is|are|was|were) there\b", "", clause))
+    has_name = re.search(r"\s[A-Z]\w", clause)
+    words = set(re.findall(r"\w+", _GRAMMAR.sub("", rest).lower())) - FUNCTION_WORDS
+    return pronouns > 0 and not has_name and len(words) <= _DANGLING_WORDS
+
+
+def may_have_parts(question: str) -> bool:
+    return bool(re.search(r"\band\b|[;?] +\w", question, re.IGNORECASE))
+
+
+def without_requests(question: str) -> str:
+    """Without what follows it about the answer's form: "Show me the code.", "If so, say how."."""
+    asked, mark, rest = question.rpartition("?")
+    return asked + mark if mark and _REQUEST.match(rest.strip()) else question
+
+
+def question_words(question: str) -> set[str]:
+    return set(re.findall(rf"\b{_ASKS}", question.lower()))
+
+
+def asks_one_thing(question: str) -> bool:
+    """Its "and" joins words, and not questions: "between 2018 and 2019"."""
+    return not re.search(
+        rf"(?:\band|[;?]) +(?:\w+ )?(?:{_ASKS}|(?:{_AUXILIARY})\b)", question, re.I
+    )
+
+
+def as_searched(question: str) -> str:
+    """A web-search reranker scores "Do you…?" low, and a source says "we"."""
+    asked = without_requests(question)
+    is_to_us = answer_type(asked) == "yes_no" and re.search(r"\byour?\b", asked)
+    return as_statement(asked) if is_to_us else asked
+
+
+def _last_clause(question: str) -> str:
+    return re.split(
+        rf"(?i)(?:[.:;] +|--|—)(?=(?:{_AUXILIARY}) )", without_requests(question).strip()
+    )[-1]
+
+
+def answer_type(question: str) -> str:
+    """The name of the answer type that the wording asks for, or `explanation`."""
+    clause = _last_clause(question)
+    # "Encrypted at rest?" and "Stress: a cause?" have no verb to put first, and no word that asks.
+    is_bare = re.search(r"(?:\w\wed\b|in place|: ).*\?$", clause) and not (
+        question_words(question) or _REQUEST.search(question)
+    )
+    if (_YES_NO.match(clause) or is_bare) and not _ALTERNATIVES.search(clause):
+        return "yes_no"
+    if needs_explanation(question) and not _NUMBER.search(question):
+        return "list" if _LIST.search(question) else "explanation"
+    kinds = {"list": _LIST, "number": _NUMBER, "date": _DATE}
+    return next((name for name, rule in kinds.items() if rule.search(question)), "text")
+
+
+_AUXILIARY = "is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|shall|must|may"
+_REQUEST = any_of(
+    "if (?:yes|so|no|not)|please|show|give|provide|include|explain|describe|state|specify|attach"
+    "|answer|list|elaborate"
+)
+_YES_NO = re.compile(
+    rf"(?:{_AUXILIARY})\b"
+    r"(?! you (?:please )?(?:tell|explain|describe|list|give|show|name|know wh))"
+    r"(?! I (?:get|have) the)"
+    r"(?!(?<!do)(?<!id) you (?:please )?(?:provide|share|state) "
+    r"(?:the|your) (?:name|address|date))",
+    re.IGNORECASE,
+)
+_ALTERNATIVES = re.compile(
+    r"\b[A-Z]\w+,? or (?:the )?[A-Z][a-z]|\b(?:first|older|larger)\b.* or |\b\w+ly or \w+ly\?"
+    r"|^(?:Is|Are|Was|Were) (?:\w+ ){1,2}\w+ or (?!not|higher|later|more|less)\w+\?"
+)
+_LIST = re.compile(
+    r"^(?:please )?(?:list|enumerate|name (?:all|the|some|\w+ \w+s))\b"
+    r"|^(?:what|which) (?:are|were) (?:all|some|the (?:\w+ )?(?:two|three|four|five|six|seven))\b"
+    r"|^(?:what|which) (?:\w+ )?\w+[^s\W]s (?:are|were|do|have)\b",
+    re.IGNORECASE,
+)
+_NUMBER = any_of("how (?:many|much|old|tall|far)|what (?:percentage|percent|proportion)")
+_DATE = re.compile(r"^(?:when|(?:in |on )?(?:what|which) (?:year|date))\b", re.IGNORECASE)
+
+
+_DETERMINERS = word_list("a an the any all your our some each every")
+_VERB = re.compile(r"\w{2,}ed$|(?:kept|held|done|made|sent|built|run|written|given|taken|known)$")
+_BOUNDS = (
+    (
+        operator.ge,
+        r"(?:at least|minimum(?: \w+)? of|no (?:less|fewer) than) \W?#|# (?:\w+ )?or more",
+    ),
+    (
+        operator.le,
+        r"(?:at most|maximum(?: \w+)? of|no more than|within|up to) \W?#|# (?:\w+ )?or less",
+    ),
+    (operator.gt, r"(?:(?:more|longer|higher|greater) than|over|above|exceeds?) \W?#"),
+    (operator.lt, r"(?:(?:less|fewer|shorter|lower) than|under|below) \W?#"),
+)
+
+
+def as_statement(question: str) -> str:
+    """A yes-or-no question as its source would put it: "Do you log?" becomes "We log."."""
+    text = _last_clause(question).rstrip("?. ")
+    if not _YES_NO.match(text) or len(text.split()) < 3:
+        return without_requests(question)
+    auxiliary, *words = text.split()
+    if words[0].lower() in word_list("you we i it they he she there this"):
+        subject = 1
+    else:
+        # The subject ends where the verb begins.
+        verbs = [k for k, word in enumerate(words) if k and _VERB.match(word)]
+        later = [k for k in verbs if words[k - 1].lower() not in _DETERMINERS]
+        nouns = [k for k, word in enumerate(words) if k > 1 and word in _DETERMINERS]
+        subject = next(iter(later + nouns), 1 + (words[0].lower() in _DETERMINERS))
+    helps = auxiliary.lower() not in ("do", "does")
+    text = " ".join([*words[:subject], *[auxiliary.lower()] * helps, *words[subject:]])
+    text = re.sub(r"\byour\b", "our", re.sub(r"\byou\b", "we", text))
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def as_question(text: str) -> str:
+    asked = without_requests(text).strip()
+    return asked if "?" in asked or _YES_NO.match(asked) else f'Is it true that "{asked}"?'
+
+
+def bound_of(before: str, after: str) -> Callable[[Any, Any], bool] | None:
+    """The comparison that the words around a number ask a figure to pass against it."""
+    if re.match("(?:can|may|could) ", before, re.IGNORECASE):
+        # What is allowed within 30 days is allowed within 14.
+        return None
+    return next(
+        (test for test, rule in _BOUNDS if re.search(rule, f"{before}#{after}", re.I)), None
+    )

@@ -1,0 +1,64 @@
+"""What a sentence of a source or of an answer is like."""
+
+import re
+
+from ragenta.tasks.text.english.words import FUNCTION_WORDS, NUMBER_WORDS, any_of
+
+_OPENS_WITH_PRONOUN = any_of("he|she|it|they|his|her|its|their|this|these|those|such|however|but")
+_RAISES = re.compile(
+    r"^To \w+ (?!.*, (?:we|you|the)\b)|\bwhether (?!or not .*,)"
+    r"|\b(?:hypothesi[sz]ed?|sought to|aim(?:ed|s)? to)\b"
+    r"|\b(?:aim|purpose|objective|goal)s? of (?:this|the|our)\b",
+    re.IGNORECASE,
+)
+_PREAMBLE = re.compile(
+    r"^(?:(?:the|this) (?:passage|text)s? (?:also )?\w+ (?:that|as follows:)"
+    r"|(?:according to|based on) (?:the )?(?:\w+ )?(?:passage|text)s?(?: provided| \d+)?,) +"
+    r"|,? (?:as (?:stated|shown|noted|mentioned) in|according to) "
+    r"(?:the )?passages?(?: \d+)?(?=\.$)",
+    re.IGNORECASE,
+)
+ABOUT_THE_PROMPT = any_of(r"(?:the|this|these) (?:given |provided )?passages?(?! of)")
+SAYS_NEGATIVE = any_of(
+    r"loss\w*|lost|deficit|negative|minus|below zero|used in|outflow\w*|expense\w*|decreas\w+"
+    r"|declin\w+|fell|down|drop\w*"
+)
+ITEM_SEPARATOR = re.compile(r" ?[,;] (?:and |or )?| and | or ")
+
+
+def only_asks(sentence: str) -> bool:
+    """It raises a matter and does not settle it: an aim, a question or a hypothesis."""
+    return bool(_RAISES.search(sentence))
+
+
+def opens_with_pronoun(sentence: str) -> bool:
+    return bool(_OPENS_WITH_PRONOUN.match(sentence))
+
+
+def has_pronoun(sentence: str) -> bool:
+    return bool(re.search(r"\b(?:he|she|it|they|his|her)\b", sentence))
+
+
+def unit_after_number(text: str) -> str:
+    """What the text's first number counts: "arches" in "eleven granite arches"."""
+    number = rf"(?:\d[\d,.]*|\b(?:{'|'.join(NUMBER_WORDS)})\b)"
+    found = re.search(
+        rf"{number}(?:[ -]{number})*(?-i:[KMB]\b)?[ -]?([a-z/]+)?(?: ([a-z]+s)\b)?", text, re.I
+    )
+    words = [word for word in (found.groups() if found else ()) if word]
+    if not words or words[0] in FUNCTION_WORDS:
+        return ""
+    return words[0] if words[0].endswith("s") or words[-1] in FUNCTION_WORDS else words[-1]
+
+
+def whole_enumeration(phrase: str, sentence: str) -> str:
+    """The phrase with the items that the sentence lists beside it: "A" becomes "A, B and C"."""
+    item = r"[\w'’-]+(?: [\w'’-]+){0,4}?"
+    found = re.search(
+        rf"{re.escape(phrase)}(?: ?, {item})*(?: ?,)? (?:and|or) {item}(?= ?[.,;(]|$)", sentence
+    )
+    return found[0] if found else phrase
+
+
+def without_preamble(sentence: str) -> str:
+    return _PREAMBLE.sub("", sentence)

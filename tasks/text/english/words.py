@@ -1,0 +1,38 @@
+"""Function words, months and numbers."""
+
+import re
+
+
+def word_list(words: str) -> list[str]:
+    return words.split()
+
+
+def any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)
+
+
+FUNCTION_WORDS = frozenset(
+    word_list(
+        "a an and are as at be been by did do does for from had has have he her his how in is it "
+        "its of on or s she that the their they this to was were what when where which who with"
+    )
+)
+MONTHS = word_list(
+    "january february march april may june july august september october november december"
+)
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+SCALES["trillion"] = 10**12
+_SMALL = word_list(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_ORDINALS = word_list(
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+)
+_TENS = word_list("twenty thirty forty fifty sixty seventy eighty ninety")
+NUMBER_WORDS = (
+    {word: value for value, word in enumerate(_SMALL)}
+    | {word: value for value, word in enumerate(_ORDINALS, 1)}
+    | {word: 10 * tens for tens, word in enumerate(_TENS, 2)}
+    | SCALES
+)
