@@ -5,7 +5,7 @@ import email.policy
 import mimetypes
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from email.message import EmailMessage
+from email.message import EmailMessage, MIMEPart
 
 from oxmsg import Message
 
@@ -26,7 +26,7 @@ def read_mail(data: bytes) -> Document:
     return _document(headers, text, is_html, _attachments(message, body))
 
 
-def _text(part: EmailMessage) -> str:
+def _text(part: MIMEPart) -> str:
     """Many programs name no character set, or a wrong one."""
     content: bytes = part.get_payload(decode=True)  # type: ignore[assignment]
     with suppress(LookupError, UnicodeDecodeError):
