@@ -52,7 +52,7 @@ def _attachments(part: EmailMessage, body: object) -> Iterable[tuple[str, bytes]
             # Such as the rest of a body that was cut in two around an attachment.
             name = f"Attached part{mimetypes.guess_extension(child.get_content_type()) or ''}"
             if name.endswith(".txt"):
-                yield name, _text(child).encode()  # type: ignore[arg-type]
+                yield name, _text(child).encode()
             else:
                 yield name, child.get_payload(decode=True)  # type: ignore[misc]
 
