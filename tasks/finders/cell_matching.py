@@ -40,6 +40,10 @@ class Located:
         around = f"{name} {heading(self.passage)} {cell.caption} {self.note and self.note.text}"
         return tuple(map(label_words, (cell.row, cell.column, cell.group, around)))
 
+    @cached_property
+    def dates_around(self) -> list[Date]:
+        return dates(f"{heading(self.passage)} {self.cell.caption}")
+
     def __str__(self) -> str:
         # "Total assets" stands under the last of its groups, and is no part of it.
         is_grand = english.is_total(self.cell.row) and len(self.cell.row.split()) > 1
@@ -107,6 +111,8 @@ def _scale_note(table: Candidate, sub: SubQuestion, is_only_table: bool) -> Pass
 def matches(phrase: str, date: Date | None, found: list[Located]) -> list[Match]:
     """The cells of that date whose labels share a word with the phrase, best first."""
     wanted = label_words(phrase)
+    # Where tables give dates, a figure without one is not known to be for the date that is asked.
+    has_dated = any(any(each.cell.date) for each in found)
     ranked = []
     for located in found:
         row, column, group, around = located.words
@@ -123,13 +129,25 @@ def matches(phrase: str, date: Date | None, found: list[Located]) -> list[Match]
         score = coverage + 0.6 * precision - 0.04 * min(4, len(column - wanted))
         score += 0.01 * (located.candidate.rerank_score or 0) - 0.02 * min(2, len(group - wanted))
         if date and not any(own):
-            around_dates = dates(f"{heading(located.passage)} {located.cell.caption}")
-            score -= 0.15 if any(map(date.fits, around_dates)) else 0.3
+            is_around = any(map(date.fits, located.dates_around))
+            if has_dated and not is_around:
+                continue
+            score -= 0.15 if is_around else 0.3
+        if date and date.quarter and own.month and not _is_in_quarter(located, date.quarter):
+            continue
         if english.shows_change(located.cell.column) and not english.shows_change(phrase):
             score -= 0.3
         ranked.append(Match(located, coverage, precision, round(score, 6)))
     # Where no date is asked for, the latest is meant.
     return sorted(ranked, key=lambda match: (match.score, match.located.cell.date), reverse=True)
+
+
+def _is_in_quarter(located: Located, quarter: int) -> bool:
+    """By the calendar, give or take a week, or by what its document calls the period."""
+    date = located.cell.date
+    month = date.month - (0 < date.day <= 7)
+    named = {each.quarter for each in located.dates_around} | {date.quarter}
+    return quarter in {(month - 1) % 12 // 3 + 1, *named}
 
 
 def series(one: Located, found: list[Located]) -> list[Located]:

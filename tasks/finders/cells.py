@@ -183,7 +183,8 @@ class _Solver:
                 if each.cell.row and not english.is_total(each.cell.row)
             ]
             named = [each for each in rivals if each.words[0] <= label_words(phrase)]
-            rivals = named if named[1:] else rivals
+            # "Costco or eBay?" is not answered by the name of another row.
+            rivals = named if named[1:] or english.offers_alternatives(phrase) else rivals
         if len(rivals) < 2:
             return None
         # Of costs that are all written as negative, the largest is furthest from zero.

@@ -1,5 +1,6 @@
 """Yes or no, and choices. Yes needs support, No needs contradiction, and silence is neither."""
 
+import re
 from difflib import SequenceMatcher
 
 from ragenta.schemas.records import Claim
@@ -48,6 +49,9 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
     )
     if compared := await _compare(sub.text, tested, context):
         (value, piece), lean, shown = compared, 3.0, 1.0
+    elif _has_bound(sub.text) and not re.search(r"\d", " ".join(stems(_whole(piece)))):
+        # Only a figure can settle it.
+        return None
     draft = DraftAnswer(typed=TypedValue(value))
     quote(draft, piece.passage, in_context(piece.passage, piece.unit))
     signals = {
@@ -104,6 +108,11 @@ async def _compare(
                 if (await context.models.call(Infer(claim, (premise,))))[0].entailment > 0.5:
                     return bound(figures[0].value, limit.value), piece
     return None
+
+
+def _has_bound(question: str) -> bool:
+    places = (place for _, place in quantities(question))
+    return any(english.bound_of(question[: at.start()], question[at.end() :]) for at in places)
 
 
 def _unit(figure: Quantity, text: str) -> str | frozenset[str]:

@@ -42,7 +42,7 @@ def units(text: str) -> tuple[Unit, ...]:
     for (start, stop), group in groupby(cells(rest), key=lambda cell: cell.span):
         row = list(group)
         label = " ".join(filter(None, (row[0].group, row[0].row)))
-        values = "; ".join(f"{cell.column} {cell.text}".strip() for cell in row)
+        values = "; ".join(f"{cell.column} {cell.text}".strip().rstrip(".") for cell in row)
         found.append(Unit("row", start, stop, f"{label}: {values}." if label else f"{values}."))
     rest = TABLE.sub(_blank, rest)
     depths, language = {}, language_of(rest[:500]).code

@@ -355,6 +355,7 @@ PLANS = ["Plan | Price | Seats", "Basic | $10 | 5", "Pro | $20 | 20"]
             None,
         ),
         ("How many seats has Pro?", table(PLANS, "Trusted by thousands of teams."), 20, None),
+        ("What was revenue in Q2 2023?", table([" | March 31, 2023", "Revenue | 10"]), None, None),
         ("What is the price of Gold?", table(PLANS), None, None),
         ("Which plan has the second highest price?", table(PLANS), None, None),
         (
@@ -395,3 +396,11 @@ def test_a_figure_about_something_else_is_not_compared():
 
     logs = Passage("l", "l", "We keep logs for 90 days. We do not keep backups.")
     assert ask("Do you keep backups for at least 30 days?", logs, script=script).value is not True
+
+
+def test_what_the_source_cannot_settle_is_not_answered():
+    undated = Passage("u", "u", "| | Total |\n| --- | --- |\n| Revenue | 7 |")
+    assert ask("What was revenue in 2023?", ACCOUNTS, undated).status == "abstained"
+    assert ask("Which had more revenue, Acme or Apex?", ACCOUNTS).status == "abstained"
+    insured = Passage("i", "i", "Our insurance coverage is at least adequate.")
+    assert ask("Is your insurance coverage at least $5 million?", insured).status == "abstained"

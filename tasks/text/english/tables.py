@@ -167,3 +167,7 @@ def naming_words(text: str) -> str:
     for name, rule in _PERIOD_NAMES.items():
         text = rule.sub(name, text)
     return _FIGURE_WORDS.sub(" ", re.sub(r"(?:first|second|third|fourth) (?=quarter)", "", text))
+
+
+def offers_alternatives(question: str) -> bool:
+    return " or " in question
