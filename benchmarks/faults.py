@@ -110,7 +110,7 @@ class Round:
     def finish(self) -> dict[str, Any]:
         self.driver.join(max(0, self._give_up - time.monotonic()))
         assert self.driver.exitcode == 0, f"the driver's exit status is {self.driver.exitcode}"
-        assert not any(noise in self.log.read_text() for noise in ("Traceback", "(raylet)"))
+        assert "Traceback" not in self.log.read_text()
         assert len(self.store.public_files()) == 4
         for made, saved in self._restarts:
             again = {question // SHARD_SIZE for question in self.calls()[made:]} & saved

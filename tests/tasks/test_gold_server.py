@@ -46,6 +46,8 @@ class Oracle:
             return completion("NOT STATED")
         text = "{} [{}]".format(*max(sentences, key=lambda each: overlap(self.question, each[0])))
         value = self.gold == ["yes"]
+        # The gold may stand in the passage's title alone.
+        text = text if is_yes_no else f"As for {text}"
         return completion(json.dumps({"answer": text, "value": value}) if is_yes_no else text)
 
     def _holds(self, text):

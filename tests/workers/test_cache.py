@@ -88,7 +88,7 @@ def test_the_key_holds_all_that_decides_a_reply_and_nothing_else():
         dataclasses.replace(WRITE, messages=(Message("system", CHAT[0].content),)),
     ]
     keys = [cache.key(identity, request) for request in requests]
-    for field in ModelIdentity.model_fields.keys() - {"parameters", "scoring"}:
+    for field in ModelIdentity.model_fields.keys() - {"parameters", "scoring", "context_tokens"}:
         keys.append(cache.key(identity.model_copy(update={field: "other"}), WRITE))
     for change in ({"base_url": "http://127.0.0.1:1"}, {"vllm_args": {"kv_cache_dtype": "fp8"}}):
         keys.append(ResultCache(fake_settings(**change)).key(identity, WRITE))

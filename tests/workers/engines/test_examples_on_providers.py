@@ -16,6 +16,8 @@ from tests.workers.engines.test_providers import PROVIDERS, answer
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 ROWS = [*map(json.loads, (EXAMPLES / "questions.jsonl").read_text("utf-8").splitlines())]
+# The stand-in model only quotes, so the sum, the cell and the yes or no are left out.
+ROWS = [row for row in ROWS if row.get("answers") not in (None, ["no"])]
 EXPECTED = {row["question"]: row["answers"] for row in ROWS}
 
 
