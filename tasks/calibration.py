@@ -27,3 +27,9 @@ class Calibration:
     def rating(self, score: float) -> float:
         """1 for the score of a plain Yes, and 0 for that of a plain No."""
         return (score - self.no) / max(self.yes - self.no, 1)
+
+    @property
+    def threshold(self) -> float:
+        """0, unless the model tells the plain cases apart and puts both on one side of it."""
+        is_shifted = self.no < self.yes and not self.no <= 0 < self.yes
+        return (self.yes + self.no) / 2 if is_shifted else 0

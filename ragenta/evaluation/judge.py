@@ -67,8 +67,8 @@ class Judge:
             )
             if plain.yes <= plain.no:
                 judge.confused.append(query)
-            elif not plain.no <= 0 < plain.yes:
-                judge.thresholds[query] = (plain.yes + plain.no) / 2
+            elif plain.threshold:
+                judge.thresholds[query] = plain.threshold
         return judge
 
     async def ask(self, query: Query, context: str, statements: Sequence[str]) -> list[bool]:

@@ -55,7 +55,7 @@ class YesNoType(AnswerType):
 class NumberType(AnswerType):
     instruction = (
         'an object with "figures", "operation" and "unit". Copy each figure from the passages with '
-        'its sign, currency and scale, in English, like "$17,003.5 million". '
+        "its sign, currency and scale, with a decimal point and English words. "
         "For a number that they state, give "
         'that one figure and the operation "none". Otherwise do no arithmetic: give the figures '
         f"and one of {', '.join(OPERATIONS)}. For a change, the earlier figure comes first"

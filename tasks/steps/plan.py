@@ -103,7 +103,10 @@ async def _by_model(question: str, may_split: bool, context: Context) -> list[tu
     parts = {
         each.question.strip(): each.answer_as for each in planned.parts if each.question.strip()
     }
-    return list(parts.items()) if len(parts) > 1 else [(question, planned.parts[0].answer_as)]
+    if len(parts) > 1:
+        # Parts that the user did not ask for would get answers too.
+        return list(parts.items()) if _is_faithful(list(parts), question) else [(question, "text")]
+    return [(question, planned.parts[0].answer_as)]
 
 
 async def _by_rules(question: str, may_split: bool, context: Context) -> list[tuple[str, str]]:

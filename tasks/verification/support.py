@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Entail, ScoreYesNo
-from ragenta.tasks.calibration import probability
+from ragenta.tasks.calibration import Calibration, probability
 from ragenta.tasks.prompts import chat
 from ragenta.tasks.prompts.passages import heading, plain_passage, show_passage
 from ragenta.tasks.state import Context
@@ -24,6 +24,8 @@ _DOUBT = 0.4
 _FEWEST_SHARED_WORDS = 0.2
 # So few can all be synonyms.
 _PARAPHRASED_WORDS = 2
+_PLAIN_PASSAGE = "The harbour of Port Ellery was built by Marit Halloran. It holds 35 boats."
+_PLAIN_YES, _PLAIN_NO = "Marit Halloran built the harbour.", "The harbour holds no boats."
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,15 @@ class Checker:
 
     async def _ask(self, claim: str, group: list[Passage]) -> float:
         passage = "\n\nPassage: ".join(map(show_passage, group))
+        plain = ([self._score(_PLAIN_PASSAGE, each)] for each in (_PLAIN_YES, _PLAIN_NO))
+        score, calibration = await asyncio.gather(
+            self._score(passage, claim), Calibration.measure(*plain)
+        )
+        return probability(score - calibration.threshold)
+
+    async def _score(self, passage: str, claim: str) -> float:
         messages = chat("verifier", self.context.settings, passage=passage, claim=claim)
-        return probability((await self.context.models.call(ScoreYesNo("judge", messages))).value)
+        return (await self.context.models.call(ScoreYesNo("judge", messages))).value
 
 
 async def find_support(

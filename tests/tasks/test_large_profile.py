@@ -147,3 +147,26 @@ def test_items_that_begin_alike_are_no_repeats():
     source = Passage("a", "a", "We support C++, C#, PostgreSQL and PostGIS.")
     script = model("- C++ [1]\n- C# [1]\n- PostgreSQL [1]\n- PostGIS [1]")
     assert len(ask("What do you support?", script, [source])[0].answer.claims) == 4
+
+
+@pytest.mark.parametrize(("second", "count"), [("Who founded Givron?", 2), ("Is tea tasty?", 1)])
+def test_a_plan_may_ask_only_what_the_user_did(second, count):
+    def script(request):
+        if "Plan how" in "".join(prompts([request], "claim_judge")):
+            parts = [{"question": each, "answer_as": "text"} for each in (WHERE, second)]
+            return json.dumps({"parts": parts})
+        return model(f"{LOCATED} [2].")(request)
+
+    answer = ask("Where is Givron located, and who founded it?", script)[0].answer
+    assert len(answer.parts) == count
+
+
+def test_a_model_that_says_no_to_everything_only_less_firmly_can_still_verify():
+    def script(request):
+        if isinstance(request, ScoreYesNo) and "Statement:" in request.messages[-1].content:
+            return YesNoScore(
+                -6 if re.search("no boats|floats", request.messages[-1].content) else -1
+            )
+        return model(f"{LOCATED} [2]. It floats [2].")(request)
+
+    assert ask(WHERE, script)[0].answer.answer == f"{LOCATED} [2]."
