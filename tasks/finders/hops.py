@@ -45,7 +45,12 @@ async def find_hop(sub: SubQuestion, context: Context) -> Finding | None:
     others = [(c.passage, closest(missing, c.passage)) for c in chain if c.passage is not source]
     bridge, link = max(others, key=lambda pair: share_found(missing, pair[1].text))
     bridged = share_found(missing, with_heading(bridge, link.text))
-    if bridged >= 0.5 and not quote_fact(draft, bridge, link):
+    # Shared words alone would add a sentence about anything.
+    is_linked = any(
+        title and share_found(title, other) >= 0.5
+        for title, other in ((bridge.title, f"{sub.text} {source.text}"), (source.title, link.text))
+    )
+    if bridged >= 0.5 and (is_linked or not bridge.title) and not quote_fact(draft, bridge, link):
         draft.claims[-1].citations.append(draft.number(bridge))
     signals = {
         "likelihood": max(-4, reply.log_probability),

@@ -84,6 +84,8 @@ def quote_fact(draft: DraftAnswer, passage: Passage, unit: Unit, phrase: str = "
     trial = DraftAnswer(passages=list(draft.passages))
     quote(trial, passage, in_context(passage, unit))
     first = trial.claims[0]
+    if passage in draft.passages:
+        first.text = first.text.removeprefix(f"{passage.title}: ")
     if phrase and share_found(phrase, unit.text) < 1 and not first.text.startswith(passage.title):
         first.text = f"{disarm_marks(passage.title)}: {first.text}"
     is_list = any(each.lead == unit for each in units(passage.text))
