@@ -105,7 +105,9 @@ async def _by_model(question: str, may_split: bool, context: Context) -> list[tu
     }
     if len(parts) > 1:
         # Parts that the user did not ask for would get answers too.
-        return list(parts.items()) if _is_faithful(list(parts), question) else [(question, "text")]
+        asked = [part for part in parts if _asks_nothing_new(part, question)]
+        is_split = asked[1:] and _is_faithful(asked, question)
+        return [(part, parts[part]) for part in asked] if is_split else [(question, "text")]
     return [(question, planned.parts[0].answer_as)]
 
 
@@ -146,11 +148,19 @@ async def _ask(
         return None
 
 
+def _words(question: str) -> frozenset[str]:
+    return stems(question) | english.question_words(question)
+
+
+def _asks_nothing_new(part: str, question: str) -> bool:
+    return len(_words(part) & _words(question)) >= 0.8 * len(_words(part)) > 0
+
+
 def _is_faithful(parts: Sequence[str], question: str) -> bool:
     """The parts ask nothing new, leave little out, and each adds something of its own."""
-    asked, *words = (stems(text) | english.question_words(text) for text in (question, *parts))
+    asked, words = _words(question), list(map(_words, parts))
     return (
-        all(own and len(own & asked) >= 0.8 * len(own) for own in words)
+        all(_asks_nothing_new(part, question) for part in parts)
         and len(asked & frozenset().union(*words)) >= 0.7 * len(asked)
         and not any(own >= asked for own in words)
     )
