@@ -95,8 +95,6 @@ def _without_answer(state: QuestionState) -> Question:
 def _add(samples: dict[str, list], finding: Finding, right: bool, question: Question) -> None:
     own = {name: value for name, value in finding.signals.items() if name not in _DIRECTION}
     samples[finding.kind].append((own, right))
-    if finding.kind == "statement":
-        samples["statement_is_settled"].append((own, bool(question.fields["answers"])))
     if "reasoner" in finding.signals and question.fields.get("answers") in (["yes"], ["no"]):
         direction = {name: finding.signals[name] for name in _DIRECTION}
         samples[f"{finding.kind}_is_yes"].append((direction, question.fields["answers"] == ["yes"]))

@@ -202,9 +202,9 @@ def parse_options(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--rows", type=int, default=100, help="at most this many of each half")
     parser.add_argument(
-        "--set-rows", type=int, default=30, help="for the six sets and the ablation"
+        "--set-rows", type=int, default=20, help="for the six sets and the ablation"
     )
-    parser.add_argument("--rag-rows", type=int, default=20, help="for plain RAG, which is slow")
+    parser.add_argument("--rag-rows", type=int, default=10, help="for plain RAG, which is slow")
     parser.add_argument("--tuning", action="store_true", help="use the first half of each file")
     parser.add_argument("--referee", default="facebook/bart-large-mnli")
     parser.add_argument("--save", type=Path, help="append every answer to this JSONL file")

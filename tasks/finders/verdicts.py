@@ -66,7 +66,7 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
     }
     # Of a checklist's statements, a document is silent on many that it comes close to.
     may_abstain = context.settings.abstain and context.settings.abstain_below
-    if kind == "statement" and may_abstain and weighted("statement_is_settled", signals) < 0:
+    if kind == "statement" and may_abstain and shown < 0.5:
         return None
     return Finding(kind, draft, signals | evidence)
 
