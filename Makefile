@@ -1,6 +1,7 @@
 # Needs only Python, git and make. uv goes into .tools/, and the project into .venv/.
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
+PYTEST := PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest
 MYPY := mypy-linux mypy-win32 mypy-darwin
 
 .PHONY: example test lint setup $(MYPY)
@@ -10,7 +11,12 @@ example: setup
 	@$(BIN)/python examples/show_answers.py runs/example
 
 test: setup
-	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+ifdef ARGS
+	$(PYTEST) $(ARGS)
+else
+	$(PYTEST) -m realtime
+	$(PYTEST) -m "not realtime" -n 2 --dist loadfile
+endif
 
 lint: setup
 	$(BIN)/ruff check .

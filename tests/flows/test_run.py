@@ -241,6 +241,7 @@ def test_searches_stop_at_an_outage_and_a_query_that_kills_the_embedder_fails_al
     assert statuses(run(questions, **options)) == ["answered"] * 3 + ["failed"] + ["answered"] * 2
 
 
+@pytest.mark.realtime
 def test_a_hung_call_times_out_and_a_long_outage_stops_the_run_resumably(run, tmp_path):
     impatient = {"call_timeout": "1s", "outage_limit": "1s"}
     (switch := tmp_path / "switch").touch()
@@ -259,6 +260,7 @@ def test_a_hung_call_times_out_and_a_long_outage_stops_the_run_resumably(run, tm
     assert "silent for 1s" in answers[1].error
 
 
+@pytest.mark.realtime
 def test_a_deadline_that_cannot_be_met_still_leaves_a_record_for_each(run, tmp_path):
     (switch := tmp_path / "switch").touch()
     questions = write_questions(tmp_path / "q.jsonl", 8, notes={6: f"HANG:{switch}"})
@@ -270,6 +272,7 @@ def test_a_deadline_that_cannot_be_met_still_leaves_a_record_for_each(run, tmp_p
     assert answers[0].status == "answered" and "deadline came before" in answers[6].error
 
 
+@pytest.mark.realtime
 def test_a_deadline_gives_up_work_and_a_run_without_one_redoes_just_that(run, tmp_path):
     questions = write_questions(tmp_path / "q.jsonl", 24, passages=8)
     slow = {"engine": "tests.faulty:WaitingEngine", "model": "1/0.02", "concurrency": 2}
