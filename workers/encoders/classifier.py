@@ -33,6 +33,9 @@ class Classifier(PairModel):
     def texts(self, window: Window) -> tuple[str, ...]:
         return window.text, window.short
 
+    def read(self, inputs: Any) -> list[list[float]]:
+        return self.model(**inputs).logits.softmax(-1).tolist()
+
     def run(self, requests: Sequence[Infer]) -> list[list[Inference]]:
         pairs = [(request.claim, premise) for request in requests for premise in request.premises]
         return regroup(self.infer(pairs), [request.premises for request in requests])
@@ -40,17 +43,14 @@ class Classifier(PairModel):
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """For each claim and premise, the highest probabilities over the premise's windows."""
         best = [Inference(0.0, 0.0)] * len(pairs)
-        for batch in self.batches(pairs):
-            inputs = self.encode(batch)
-            rows = self.forward(inputs).logits.softmax(-1).tolist()
-            for window, row in zip(batch, rows, strict=True):
-                # A claim too long to be read whole has not been shown to hold.
-                if window.short == pairs[window.pair][0]:
-                    own = {label: row[k] for label, k in self._labels.items()}
-                    best[window.pair] = Inference(
-                        max(best[window.pair].entailment, own["entailment"]),
-                        max(best[window.pair].contradiction, own.get("contradiction", 0)),
-                    )
+        for window, row in self.results(pairs):
+            # A claim too long to be read whole has not been shown to hold.
+            if window.short == pairs[window.pair][0]:
+                own = {label: row[k] for label, k in self._labels.items()}
+                best[window.pair] = Inference(
+                    max(best[window.pair].entailment, own["entailment"]),
+                    max(best[window.pair].contradiction, own.get("contradiction", 0)),
+                )
         return best
 
     def rate(self, pairs: Sequence[tuple[str, str]]) -> list[float]:

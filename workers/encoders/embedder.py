@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
@@ -23,12 +24,13 @@ class Embedder:
     def __init__(self, name: str, settings: Settings) -> None:
         from sentence_transformers import SentenceTransformer
 
-        from ragenta.workers.encoders.loading import batch_size, device, loading, prepare
+        from ragenta.workers.encoders.loading import Runner, batch_size, device, loading
 
         with loading(name, "embedder"):
-            self._model = SentenceTransformer(name, device=device(settings))
+            self._model = SentenceTransformer(name, device=device(settings)).eval()
         self._batch_size = batch_size(settings)
-        self.identity = prepare(self._model[0].auto_model, self._model.tokenizer, name, settings)
+        self._runner = Runner(self._model[0].auto_model, self._model.tokenizer, name, settings)
+        self.identity = self._runner.identity
         declared = self._model.prompts
         if re.search(r"\be5-(small|base|large)(?!-instruct)", name, re.IGNORECASE):
             declared = {"query": "query: ", "document": "passage: "}
@@ -39,16 +41,22 @@ class Embedder:
 
     def run(self, requests: Sequence[Embed]) -> list[list[list[float]]]:
         texts = [self._prefixes[each.kind] + text for each in requests for text in each.texts]
-        vectors = iter(
-            self._model.encode(
-                texts,
-                prompt="",
-                batch_size=self._batch_size,
-                normalize_embeddings=True,
-                show_progress_bar=False,
-            )
-        )
-        return [[next(vectors).tolist() for _ in request.texts] for request in requests]
+        ordered, size = sorted(set(texts), key=lambda text: (-len(text), text)), self._batch_size
+        batches = [
+            self._model.preprocess(ordered[start : start + size])
+            for start in range(0, len(ordered), size)
+        ]
+        rows = (row for batch in self._runner.map(self._embed, batches) for row in batch)
+        vectors = dict(zip(ordered, rows, strict=True))
+        return [
+            [vectors[self._prefixes[each.kind] + text] for text in each.texts] for each in requests
+        ]
+
+    def _embed(self, features: dict[str, Any]) -> list[list[float]]:
+        from sentence_transformers.util import batch_to_device, normalize_embeddings
+
+        vectors = self._model(batch_to_device(features, self._model.device))["sentence_embedding"]
+        return normalize_embeddings(vectors[:, : self._model.truncate_dim].float()).tolist()
 
 
 def token_counter(settings: Settings) -> tuple[Callable[[Sequence[str]], list[int]], int]:

@@ -1,9 +1,9 @@
 """Puts an encoder on the device, in the numeric format that the settings ask for."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import transformers
@@ -12,14 +12,16 @@ from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.settings import Settings
 from ragenta.workers.busy import BUSY
-from ragenta.workers.encoders.packed import pack
+from ragenta.workers.encoders.shortcuts import take_shortcuts
 from ragenta.workers.engines import int8
-from ragenta.workers.engines.allocator import release_freed_memory
 from ragenta.workers.engines.chat import find_revision
+from ragenta.workers.engines.rounded import RoundedWeights
+from ragenta.workers.engines.streams import side_by_side
 from ragenta.workers.hardware import GIB, usable_gpus
 
-# In narrower models, rounding the activations costs nearly as much time as int8 saves.
-_INT8_WIDTH = 768
+BatchT = TypeVar("BatchT")
+ResultT = TypeVar("ResultT")
+
 # Shows int8 which activations are large.
 _SAMPLE = (
     "Who built the harbour, and when?",
@@ -47,17 +49,34 @@ def batch_size(settings: Settings) -> int:
     return 1 if not gpus.cards else 64 if gpus.smallest.free_bytes > 30 * GIB else 16
 
 
-def prepare(
-    model: Any, tokenizer: Any, name: str, settings: Settings, generates: bool = False
-) -> ModelIdentity:
-    model.eval()
-    if device(settings) == "cpu":
-        dtype = _prepare_for_cpu(model, tokenizer, settings, generates)
-    else:
-        dtype = _prepare_for_gpu(model, settings, generates)
-    return ModelIdentity(
-        name=name, revision=find_revision(name), engine="transformers", dtype=dtype
-    )
+class Runner:
+    """Runs a model's passes. A CPU rounds the model to int8 only once it has work."""
+
+    def __init__(
+        self, model: Any, tokenizer: Any, name: str, settings: Settings, generates: bool = False
+    ) -> None:
+        model.eval()
+        revision, self._on_cpu = find_revision(name), device(settings) == "cpu"
+        self._round: Callable[[], None] | None = None
+        if not self._on_cpu:
+            dtype = _prepare_for_gpu(model, settings, generates)
+        elif int8.is_supported() and settings.dtype in ("auto", "int8"):
+            dtype = "int8"
+            self._round = functools.partial(_to_int8, model, tokenizer, name, revision, generates)
+        else:
+            dtype = "float32"
+            model.to("cpu", torch.float32)
+        self.identity = ModelIdentity(
+            name=name, revision=revision, engine="transformers", dtype=dtype
+        )
+
+    def map(self, run: Callable[[BatchT], ResultT], batches: Sequence[BatchT]) -> list[ResultT]:
+        """`run` may be called from several threads at once."""
+        if self._round and batches:
+            self._round()
+            self._round = None
+        run = torch.inference_mode()(run)
+        return side_by_side(run, batches) if self._on_cpu else list(map(run, batches))
 
 
 def _prepare_for_gpu(model: Any, settings: Settings, generates: bool) -> str:
@@ -91,22 +110,13 @@ def _on_gpu(run: Callable[..., Any]) -> Callable[..., Any]:
     return timed
 
 
-def _prepare_for_cpu(model: Any, tokenizer: Any, settings: Settings, generates: bool) -> str:
-    is_tuned = int8.is_supported() and settings.dtype in ("auto", "int8")
-    dtype = "int8" if is_tuned and model.config.hidden_size >= _INT8_WIDTH else "float32"
-    if dtype == "int8":
-        sample, body = dict(tokenizer(*_SAMPLE, return_tensors="pt")), model
-        if generates:
-            sample["labels"] = tokenizer("Marit Halloran, in 1896", return_tensors="pt").input_ids
-        elif model.config.is_encoder_decoder:
-            # A decoder that writes one token costs little and decides much.
-            body = model.get_encoder()
-        int8.quantize(body, lambda: body(**sample))
-        # One tensor that still lies in the checkpoint would keep the whole file mapped.
-        for tensor in model.parameters():
-            tensor.data = tensor.data.clone()
-        release_freed_memory()
+def _to_int8(model: Any, tokenizer: Any, name: str, revision: str, generates: bool) -> None:
+    sample, body = dict(tokenizer(*_SAMPLE, return_tensors="pt")), model
+    if generates:
+        sample["labels"] = tokenizer("Marit Halloran, in 1896", return_tensors="pt").input_ids
+    elif model.config.is_encoder_decoder:
+        # A decoder that writes one token costs little and decides much.
+        body = model.get_encoder()
+    int8.quantize(body, lambda: body(**sample), RoundedWeights(body, name, revision))
     model.to("cpu", torch.float32)
-    if is_tuned:
-        pack(model)
-    return dtype
+    take_shortcuts(model)

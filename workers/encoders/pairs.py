@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import torch
 from transformers import AutoTokenizer, BatchEncoding
 
 from ragenta.schemas.settings import Settings
-from ragenta.workers.encoders.loading import batch_size, loading, prepare
+from ragenta.workers.encoders.loading import Runner, batch_size, loading
 
 _MAX_TOKENS = 512
 # For special tokens, a prompt, and a window that starts inside a word.
@@ -32,7 +31,8 @@ class PairModel:
         with loading(name, role):
             self.tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
             self.model = architecture.from_pretrained(name)
-        self.identity = prepare(self.model, self.tokenizer, name, settings)
+        self._runner = Runner(self.model, self.tokenizer, name, settings)
+        self.identity = self._runner.identity
         self._room = min(self.tokenizer.model_max_length, _MAX_TOKENS) - _RESERVED_TOKENS
         self._batch_size = batch_size(settings)
 
@@ -40,7 +40,18 @@ class PairModel:
         """The one or two texts that the model reads."""
         return window.short, window.text
 
-    def batches(self, pairs: Sequence[tuple[str, str]]) -> Iterator[list[Window]]:
+    def read(self, inputs: Any) -> Sequence[Any]:
+        """The model's result for each row of a batch."""
+        raise NotImplementedError
+
+    def results(self, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[Window, Any]]:
+        """Each window of the pairs, with its result."""
+        batches = list(self._batches(pairs))
+        outputs = self._runner.map(lambda batch: self.read(self._encode(batch)), batches)
+        for batch, rows in zip(batches, outputs, strict=True):
+            yield from zip(batch, rows, strict=True)
+
+    def _batches(self, pairs: Sequence[tuple[str, str]]) -> Iterator[list[Window]]:
         """Windows that together hold every long text whole, batched by length."""
         windows = []
         for whole in self._tokenized([Window(index, *pair, 0) for index, pair in enumerate(pairs)]):
@@ -49,11 +60,11 @@ class PairModel:
                 windows.append(whole)
             else:
                 windows += self._tokenized([*self._windows(whole.pair, whole.short, whole.text)])
-        windows.sort(key=lambda window: len(window.short) + len(window.text))
+        windows.sort(key=lambda window: -len(window.tokens))
         for start in range(0, len(windows), self._batch_size):
             yield windows[start : start + self._batch_size]
 
-    def encode(self, batch: Sequence[Window]) -> Any:
+    def _encode(self, batch: Sequence[Window]) -> Any:
         """The model's inputs, padded and on its device."""
         tokenizer, rows = self.tokenizer, [window.tokens for window in batch]
         longest = max(map(len, rows))
@@ -70,10 +81,6 @@ class PairModel:
             if name in tokenizer.model_input_names
         }
         return BatchEncoding(inputs, rows, tensor_type="pt").to(self.model.device)
-
-    def forward(self, inputs: Any, **more: Any) -> Any:
-        with torch.inference_mode():
-            return self.model(**inputs, **more)
 
     def _tokenized(self, windows: list[Window]) -> list[Window]:
         if not windows:

@@ -19,16 +19,16 @@ class Reader(PairModel):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings, "reader", AutoModelForQuestionAnswering)
 
+    def read(self, inputs: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        output = self.model(**inputs)
+        return list(zip(output.start_logits.cpu(), output.end_logits.cpu(), strict=True))
+
     def run(self, requests: Sequence[Extract]) -> list[list[Span]]:
         pairs = [(request.question, text) for request in requests for text in request.texts]
         best = [_NO_SPAN] * len(pairs)
-        for batch in self.batches(pairs):
-            inputs = self.encode(batch)
-            output = self.forward(inputs)
-            rows = zip(batch, inputs.encodings, output.start_logits, output.end_logits, strict=True)
-            for window, encoding, starts, ends in rows:
-                span = _best_span(encoding, starts.cpu(), ends.cpu(), window.offset)
-                best[window.pair] = max(best[window.pair], span, key=lambda each: each.score)
+        for window, (starts, ends) in self.results(pairs):
+            span = _best_span(window.tokens, starts, ends, window.offset)
+            best[window.pair] = max(best[window.pair], span, key=lambda each: each.score)
         return regroup(best, [request.texts for request in requests])
 
 

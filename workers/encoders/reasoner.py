@@ -1,5 +1,6 @@
 """A Flan-T5 model's short replies: a few words, or the odds of given ones."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from ragenta.schemas.requests import Complete, Completion, ScoreWords
 from ragenta.schemas.settings import Settings
-from ragenta.workers.encoders.loading import batch_size, loading, prepare
+from ragenta.workers.encoders.loading import Runner, batch_size, loading
 
 _MOST_PROMPT_TOKENS, _MOST_REPLY_TOKENS = 900, 24
 
@@ -21,33 +22,40 @@ class Reasoner:
                 name, split_special_tokens=True, truncation_side="left"
             )
             self._model = AutoModelForSeq2SeqLM.from_pretrained(name)
-        self.identity = prepare(self._model, self._tokenizer, name, settings, generates=True)
+        self._runner = Runner(self._model, self._tokenizer, name, settings, generates=True)
+        self.identity = self._runner.identity
         self._batch_size = batch_size(settings)
 
-    @torch.inference_mode()
     def run(self, requests: Sequence[Any]) -> list[Any]:
         """The requests are all `Complete` or all `ScoreWords`."""
-        replies: list[Any] = []
-        for start in range(0, len(requests), self._batch_size):
-            batch = requests[start : start + self._batch_size]
-            inputs = self._tokenizer(
-                [each.prompt for each in batch],
+        ordered = sorted(requests, key=lambda request: -len(request.prompt))
+        size, is_scored = self._batch_size, isinstance(requests[0], ScoreWords)
+        batches = [
+            self._tokenizer(
+                [each.prompt for each in ordered[start : start + size]],
                 padding=True,
                 truncation=True,
                 max_length=_MOST_PROMPT_TOKENS,
                 return_tensors="pt",
-            ).to(self._model.device)
-            is_scored = isinstance(batch[0], ScoreWords)
-            output = self._model.generate(
-                **inputs,
-                max_new_tokens=1 if is_scored else _MOST_REPLY_TOKENS,
-                output_logits=True,
-                return_dict_in_generate=True,
             )
-            logs = torch.stack(output.logits, 1).log_softmax(-1)
-            reply = self._score if is_scored else self._complete
-            replies += map(reply, batch, output.sequences[:, 1:], logs)
-        return replies
+            for start in range(0, len(ordered), size)
+        ]
+        generate = functools.partial(self._generate, 1 if is_scored else _MOST_REPLY_TOKENS)
+        rows = (row for batch in self._runner.map(generate, batches) for row in batch)
+        reply = self._score if is_scored else self._complete
+        replies = {each: reply(each, *row) for each, row in zip(ordered, rows, strict=True)}
+        return [replies[request] for request in requests]
+
+    def _generate(self, most_tokens: int, inputs: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        """Each row's tokens, and the log probabilities of all tokens at each of its steps."""
+        output = self._model.generate(
+            **inputs.to(self._model.device),
+            max_new_tokens=most_tokens,
+            output_logits=True,
+            return_dict_in_generate=True,
+        )
+        logs = torch.stack(output.logits, 1).log_softmax(-1)
+        return list(zip(output.sequences[:, 1:].cpu(), logs.cpu(), strict=True))
 
     def _complete(self, _: Complete, tokens: torch.Tensor, logs: torch.Tensor) -> Completion:
         chosen = logs.gather(1, tokens[:, None])[tokens != self._tokenizer.pad_token_id]

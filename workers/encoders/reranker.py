@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from transformers import AutoModelForSequenceClassification
 
@@ -14,12 +15,12 @@ class Reranker(PairModel):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings, "reranker", AutoModelForSequenceClassification)
 
+    def read(self, inputs: Any) -> list[float]:
+        return self.model(**inputs).logits[:, -1].tolist()
+
     def run(self, requests: Sequence[Rerank]) -> list[list[float]]:
         pairs = [(request.question, text) for request in requests for text in request.texts]
         best = [-math.inf] * len(pairs)
-        for batch in self.batches(pairs):
-            inputs = self.encode(batch)
-            logits = self.forward(inputs).logits[:, -1].tolist()
-            for window, logit in zip(batch, logits, strict=True):
-                best[window.pair] = max(best[window.pair], logit)
+        for window, logit in self.results(pairs):
+            best[window.pair] = max(best[window.pair], logit)
         return regroup(best, [request.texts for request in requests])

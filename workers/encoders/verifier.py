@@ -1,6 +1,7 @@
 """The probability that a passage entails a claim, by NLI classifiers or Flan-T5 models."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
@@ -69,15 +70,13 @@ class _Flan(PairModel):
 
     def rate(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         best = [0.0] * len(pairs)
-        for batch in self.batches(pairs):
-            for window, probability in zip(batch, self._ask(batch).tolist(), strict=True):
-                # A claim too long to be read whole has not been shown to hold.
-                if window.short == pairs[window.pair][0]:
-                    best[window.pair] = max(best[window.pair], probability)
+        for window, probability in self.results(pairs):
+            # A claim too long to be read whole has not been shown to hold.
+            if window.short == pairs[window.pair][0]:
+                best[window.pair] = max(best[window.pair], probability)
         return best
 
-    def _ask(self, batch: list[Window]) -> torch.Tensor:
-        inputs = self.encode(batch)
-        start = inputs.input_ids.new_full((len(batch), 1), self.model.config.decoder_start_token_id)
-        logits = self.forward(inputs, decoder_input_ids=start).logits[:, 0, self._label_tokens]
-        return logits.softmax(-1)[:, : len(_YES)].sum(-1)
+    def read(self, inputs: Any) -> list[float]:
+        start = torch.full_like(inputs.input_ids[:, :1], self.model.config.decoder_start_token_id)
+        logits = self.model(**inputs, decoder_input_ids=start).logits[:, 0, self._label_tokens]
+        return logits.softmax(-1)[:, : len(_YES)].sum(-1).tolist()

@@ -14,10 +14,11 @@ from ragenta.schemas.records import ModelIdentity
 from ragenta.schemas.requests import Generate, Generation, Message, ScoreYesNo, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
 from ragenta.workers.engines import JSON_STYLE, EngineDeadError, int8
-from ragenta.workers.engines.allocator import release_freed_memory
 from ragenta.workers.engines.chat import ChatFormat
 from ragenta.workers.engines.compute import compute
+from ragenta.workers.engines.defaults import CPU_MODEL
 from ragenta.workers.engines.labels import PROBE, LabelOdds, check_answers_at_once
+from ragenta.workers.engines.rounded import RoundedWeights
 from ragenta.workers.engines.runners import create_runner
 from ragenta.workers.engines.scheduler import Scheduler
 from ragenta.workers.engines.sequence import Sequence
@@ -44,8 +45,10 @@ class TransformersEngine:
 
     async def start(self) -> None:
         await compute(self._load)
-        odds, _ = await self._label_odds(PROBE)
-        check_answers_at_once(self._name, odds)
+        # The default is known to pass, and many runs on a CPU have no work for it.
+        if self._name != CPU_MODEL:
+            odds, _ = await self._label_odds(PROBE)
+            check_answers_at_once(self._name, odds)
 
     async def generate(self, request: Generate) -> Generation:
         sequence = Sequence(
@@ -68,6 +71,7 @@ class TransformersEngine:
         if self._driver:
             await self._driver
         vars(self).pop("_scheduler", None)
+        vars(self).pop("_model", None)
 
     def _load(self) -> None:
         transformers.logging.disable_progress_bar()
@@ -88,28 +92,32 @@ class TransformersEngine:
         except (OSError, ValueError) as error:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"Cannot load the model {self._name}: {reason}") from error
-        model.to(device).eval()
-        parameters = model.num_parameters()
-        if dtype == "int8":
-            sample = torch.tensor([self._chat.encode(_SAMPLE, 0)])
-            seq2seq = model.config.is_encoder_decoder
-            more = {"decoder_input_ids": sample} if seq2seq else {"logits_to_keep": 8}
-            int8.quantize(model, lambda: model(input_ids=sample, use_cache=False, **more))
-            release_freed_memory()
+        self._model = model.to(device).eval()
         stops = model.generation_config.eos_token_id
         stops = [
             *(stops if isinstance(stops, list) else [stops]),
             self._chat.tokenizer.eos_token_id,
         ]
         self._stop_ids = frozenset(each for each in stops if each is not None)
-        self._scheduler = Scheduler(create_runner(model))
         self.identity = ModelIdentity(
             name=self._name,
             revision=self._chat.revision,
             engine="transformers",
             dtype=dtype,
-            parameters=parameters,
+            parameters=model.num_parameters(),
         )
+
+    def _prepare(self) -> None:
+        if hasattr(self, "_scheduler"):
+            return
+        model = self._model
+        if self.identity.dtype == "int8":
+            sample = torch.tensor([self._chat.encode(_SAMPLE, 0)])
+            seq2seq = model.config.is_encoder_decoder
+            more = {"decoder_input_ids": sample} if seq2seq else {"logits_to_keep": 8}
+            stored = RoundedWeights(model, self._name, self._chat.revision)
+            int8.quantize(model, lambda: model(input_ids=sample, use_cache=False, **more), stored)
+        self._scheduler: Scheduler = Scheduler(create_runner(model))
 
     @functools.cached_property
     def _grammar_tokenizer(self) -> LLTokenizer:
@@ -133,6 +141,8 @@ class TransformersEngine:
         return sequence.odds, sequence.usage
 
     async def _run(self, sequence: Sequence) -> None:
+        if not (self._failure or hasattr(self, "_scheduler")):
+            await compute(self._prepare)
         if self._failure:
             raise self._failure
         done = self._pending[sequence] = asyncio.get_running_loop().create_future()
