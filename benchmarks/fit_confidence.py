@@ -54,8 +54,8 @@ WITHOUT_ANSWER = {
     "questionnaire/gold.jsonl": 13,
 }
 # With so few rows a signal could get the wrong sign by chance, so each is held to its own.
-_AGAINST = {"echo", "computes", "contested", "several", "unused_dates", "bare_no", "is_no"}
-_AGAINST |= {"contradiction", "declined"}
+_AGAINST = {"echo", "computes", "contested", "several", "unused_dates", "opposed", "is_no"}
+_AGAINST |= {"contradiction"}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
 _PENALTY = 1.5
 
@@ -94,10 +94,14 @@ def _without_answer(state: QuestionState) -> Question:
 
 def _add(samples: dict[str, list], finding: Finding, right: bool, question: Question) -> None:
     own = {name: value for name, value in finding.signals.items() if name not in _DIRECTION}
-    samples[finding.kind].append((own, right))
+    if finding.kind != "reading":
+        samples[finding.kind].append((own, right))
+    if finding.kind in ("reading", "fact"):
+        # What is known before the reasoner is asked, which decides whether it is.
+        samples["reading"].append(({k: v for k, v in own.items() if k != "check"}, right))
     if "reasoner" in finding.signals and question.fields.get("answers") in (["yes"], ["no"]):
         direction = {name: finding.signals[name] for name in _DIRECTION}
-        samples[f"{finding.kind}_is_yes"].append((direction, question.fields["answers"] == ["yes"]))
+        samples["verdict_is_yes"].append((direction, question.fields["answers"] == ["yes"]))
 
 
 def _regress(rows: list[tuple[dict[str, float], bool]]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """One question on its way through the loop, and what a step is handed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -17,7 +17,8 @@ from ragenta.schemas.records import (
 from ragenta.schemas.requests import Models, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.answer_types import AnswerType, TypedValue
-from ragenta.tasks.text.units import Unit
+from ragenta.tasks.text.units import Unit, units
+from ragenta.tasks.text.word_overlap import rare_share
 
 
 class Retriever(Protocol):
@@ -170,6 +171,11 @@ class SubQuestion:
         """As a language model sees it, with any choices."""
         options = self.answer_type.options
         return self.text + "".join(f"\n{choice.label}. {choice.text}" for choice in options)
+
+    def rare_share(self) -> Callable[[str], float]:
+        """A text's share of the query's words, weighted by how rare each is in the candidates."""
+        among = (unit.text for each in self.candidates for unit in units(each.passage.text))
+        return rare_share(self.query, among)
 
     def keep(self, candidates: Sequence[Candidate], step: str) -> None:
         """These stay in the running, in this order. The others are recorded as dropped."""

@@ -84,7 +84,7 @@ def located_cells(sub: SubQuestion) -> list[Located]:
         # A table "in millions of dollars" may count its stores too.
         found = [
             replace(each, cell=replace(each.cell, quantity=each.cell.written))
-            if each.cell.quantity and each.cell.quantity.unit in CURRENCIES.values()
+            if each.cell.written and _is_money(each.cell)
             else each
             for each in found
         ]
@@ -92,6 +92,10 @@ def located_cells(sub: SubQuestion) -> list[Located]:
     if any(each.hit.score is not None for each in tables):
         found = [each for each in found if owners <= frozenset().union(*each.words)]
     return found
+
+
+def _is_money(cell: Cell) -> bool:
+    return bool(cell.quantity and cell.quantity.unit in CURRENCIES.values())
 
 
 def _scale_note(table: Candidate, sub: SubQuestion, is_only_table: bool) -> Passage | None:
@@ -103,6 +107,7 @@ def _scale_note(table: Candidate, sub: SubQuestion, is_only_table: bool) -> Pass
     notes = (
         each.passage
         for each in sub.candidates
+        if each is not table
         if each.passage.title == table.passage.title and english.introduces_scale(each.passage.text)
     )
     return next(notes, None)

@@ -60,6 +60,9 @@ async def find_cells(sub: SubQuestion, context: Context) -> Finding | None:
         "unused_dates": float(len(dates(sub.text)) > len(solution.cells)),
     }
     kind = "sum" if draft.typed and draft.typed.working else "cell"
+    if kind == "cell":
+        is_given = english.shows_change(str(weakest.located)) or _unit(weakest.located) == "%"
+        signals["computes"] = float(english.asks_to_compute(sub.text) and not is_given)
     return Finding(kind, draft, signals, answer_type=TYPES["number"] if draft.typed else None)
 
 
@@ -128,7 +131,10 @@ class _Solver:
         match = await self._best(phrase, date)
         chosen: list[Located] = []
         matched = [match] if match else []
-        if len(asked) < 2 and (pair := self._two_labels(operation, date, match)):
+        is_between_labels = len(asked) < 2 and operation != "percent_change"
+        if is_between_labels and match and (columns := self._two_columns(match.located)):
+            chosen = columns
+        elif is_between_labels and (pair := self._two_labels(operation, date, match)):
             matched, chosen = pair, [each.located for each in pair]
         elif match and len(asked) > 1:
             chosen = self._at(asked, match.located)
@@ -140,6 +146,25 @@ class _Solver:
             chosen.sort(key=_amount, reverse=True)
         typed = _value(operation, chosen) if len(chosen) > 1 else None
         return _Solution(matched, chosen, typed) if typed else None
+
+    def _two_columns(self, one: Located) -> list[Located]:
+        """The two cells of its row whose columns the question names, in the question's order."""
+        wanted, words = label_words(self._question), self._question.split()
+        named = [
+            each
+            for each in self._found
+            if each.candidate is one.candidate and each.cell.span == one.cell.span
+            if each.words[1] and each.words[1] <= wanted - each.words[0]
+        ]
+        if len(named) != 2 or named[0].words[1] == named[1].words[1]:
+            return []
+        shared = named[0].words[1] & named[1].words[1]
+        return sorted(
+            named,
+            key=lambda each: next(
+                (k for k, w in enumerate(words) if label_words(w) & each.words[1] - shared), 0
+            ),
+        )
 
     def _two_labels(self, operation: str, date: Date | None, one: Match | None) -> list[Match]:
         """The best way to cut the question into the names of two cells."""

@@ -1,7 +1,7 @@
-"""A fact in prose. The reader marks it, and the reasoner says whether it answers this question."""
+"""A fact in prose. The reader marks it, and where that leaves doubt the reasoner has its say."""
 
 import asyncio
-import math
+from dataclasses import replace
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Extract
@@ -10,7 +10,6 @@ from ragenta.tasks.finders.quoting import names_found, quotable, quote_fact, win
 from ragenta.tasks.finders.reasoning import check_answer, short_reply
 from ragenta.tasks.prompts.passages import heading, plain_passage, with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
-from ragenta.tasks.steps.rerank import relevance
 from ragenta.tasks.text import english
 from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.units import Unit
@@ -18,61 +17,88 @@ from ragenta.tasks.text.word_overlap import share_found
 
 # In the reranker's logits. A passage this far behind the best is not worth a model's time.
 _READER_WEIGHT, _MARGIN = 0.3, 4.0
-# Further readings are checked while the best is less sure than this.
-_CHECKED, _SURE = 3, 0.75
+# Below this confidence the reasoner is asked. Below these log odds it checks so many readings.
+_SURE, _PLAIN_CHECK, _CHECKED = 0.8, 1.0, 3
 # The reasoner is slow, so it reads only this much around the answer.
 _WINDOW_WORDS = 110
 # The log odds, of the reader and of the reasoner, that a further item needs.
 _FURTHER_READING, _FURTHER_CHECK = -3.0, 0.5
 
+Readings = list[tuple[Candidate, Reading]]
+
 
 async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
     if language_of(sub.text) is not ENGLISH or sub.explain:
         return None
+    readings = await _read_leaders(sub, context)
+    if not readings:
+        return None
+    plain = _finding(sub, *readings[0], readings)
+    if plain and not plain.signals["contested"] and confidence(plain) >= _SURE:
+        return plain
+    return await _checked(sub, readings, context)
+
+
+async def _read_leaders(sub: SubQuestion, context: Context) -> Readings:
+    """Best first."""
     leaders = sub.leaders(_MARGIN)
     firsts = await asyncio.gather(*(_read(sub, c.passage, None, context) for c in leaders))
     for candidate, reading in zip(leaders, firsts, strict=True):
         candidate.reading = reading
         candidate.add_score(_READER_WEIGHT * max(reading.score if reading else -20, -20))
     readings = [(each, each.reading) for each in sub.leaders(_MARGIN) if each.reading]
-    if not readings:
-        return None
-    # The best passage may give the answer again, or more of it, in another sentence.
+    if readings:
+        # The best passage may give the answer again, or more of it, in another sentence.
+        best, first = readings[0]
+        second = await _read(sub, best.passage, first.unit, context)
+        is_new = second and share_found(second.answer, first.unit.text) < 1
+        if second and is_new and second.score > _FURTHER_READING:
+            readings.insert(1, (best, second))
+    return readings
+
+
+async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Finding | None:
+    """The reasoner checks the first reading. In doubt it reads for itself, and checks the rest."""
     best, first = readings[0]
-    second = await _read(sub, best.passage, first.unit, context)
-    if (
-        second
-        and second.score > _FURTHER_READING
-        and share_found(second.answer, first.unit.text) < 1
-    ):
-        readings.insert(1, (best, second))
-    # The reasoner reads it too, and is surer than the reader of what the question means.
-    around = window(best.passage, first.unit, _WINDOW_WORDS)
-    own = await short_reply("reasoner_read", sub, around, context)
-    holders = [unit for unit in quotable(best.passage) if _holds(unit, own.text)]
-    if holders and all(reading.unit not in holders for _, reading in readings):
-        readings.insert(1, (best, Reading(own.text, _FURTHER_READING, holders[0])))
     checked: dict[tuple[Candidate, Reading], Finding] = {}
-    for candidate, reading in readings[:_CHECKED]:
-        is_open = candidate is best or all(confidence(each) < _SURE for each in checked.values())
-        if is_open and (finding := await _finding(sub, candidate, reading, readings, context)):
-            is_shared = _holds(reading.unit, own.text)
-            finding.signals |= {
-                "shared": is_shared * math.exp(own.log_probability),
-                "declined": float(candidate is best and own.text == "unanswerable"),
-            }
-            checked[candidate, reading] = finding
-    if not checked:
+
+    async def check(candidate: Candidate, reading: Reading) -> None:
+        if finding := _finding(sub, candidate, reading, readings):
+            around = window(candidate.passage, reading.unit, _WINDOW_WORDS)
+            finding.signals["check"] = await check_answer(sub, around, reading.answer, context)
+            checked[candidate, reading] = replace(finding, kind="fact")
+
+    await check(best, first)
+    if checked and checked[best, first].signals["check"] > _PLAIN_CHECK:
+        others = [each for each in readings[1:] if _has_room(checked[best, first], best, *each)]
+    else:
+        own = await _own_reading(sub, best.passage, first.unit, context)
+        if own and all(reading.unit != own.unit for _, reading in readings):
+            readings.insert(1, (best, own))
+        others = readings[1:_CHECKED]
+    await asyncio.gather(*(check(*each) for each in others))
+    found = [(each, checked[each]) for each in readings if each in checked]
+    if not found:
         return None
-    (source, _), chosen = max(checked.items(), key=lambda pair: confidence(pair[1]))
-    for (candidate, reading), other in checked.items():
+    (source, _), chosen = max(found, key=lambda pair: confidence(pair[1]))
+    for (candidate, reading), other in found:
         if candidate is source and other is not chosen and other.signals["check"] > _FURTHER_CHECK:
             _add_further(chosen, other, candidate.passage, reading)
     return chosen
 
 
-def _holds(unit: Unit, words: str) -> bool:
-    return share_found(words, unit.text) == 1
+def _has_room(chosen: Finding, best: Candidate, candidate: Candidate, reading: Reading) -> bool:
+    """Whether the reading could be added to the answer, as a further item."""
+    trial = DraftAnswer(list(chosen.draft.claims), list(chosen.draft.passages))
+    return candidate is best and quote_fact(trial, best.passage, reading.unit)
+
+
+async def _own_reading(
+    sub: SubQuestion, passage: Passage, near: Unit, context: Context
+) -> Reading | None:
+    own = await short_reply("reasoner_read", sub, window(passage, near, _WINDOW_WORDS), context)
+    holders = (unit for unit in quotable(passage) if share_found(own.text, unit.text) == 1)
+    return next((Reading(own.text, _FURTHER_READING, unit) for unit in holders), None)
 
 
 async def _read(
@@ -92,12 +118,11 @@ async def _read(
     return None
 
 
-async def _finding(
+def _finding(
     sub: SubQuestion,
     candidate: Candidate,
     reading: Reading,
-    readings: list[tuple[Candidate, Reading]],
-    context: Context,
+    readings: Readings,
 ) -> Finding | None:
     passage, unit = candidate.passage, reading.unit
     phrase = english.whole_enumeration(reading.answer, unit.text)
@@ -107,16 +132,12 @@ async def _finding(
     is_whole = quote_fact(draft, passage, unit, phrase)
     others = [(each, its) for each, its in readings if each is not candidate]
     rival = max((each.fused_score or 0 for each, _ in others), default=-100)
-    [near] = await relevance(sub, [with_heading(passage, unit.with_lead)], context)
-    around = window(passage, unit, _WINDOW_WORDS)
     signals = {
-        "check": await check_answer(sub, around, reading.answer, context),
         "relevance": candidate.rerank_score or 0,
-        "near": near,
         "reader": reading.score,
         "lead": min(_MARGIN, (candidate.fused_score or 0) - rival),
         "retrieval": 1 if candidate.hit.score is None else candidate.hit.score,
-        "coverage": share_found(sub.text, plain_passage(passage)),
+        "rare": sub.rare_share()(plain_passage(passage)),
         "titled": share_found(heading(passage), sub.text) if heading(passage) else 0.5,
         "names": names_found(sub.text, passage),
         "echo": share_found(reading.answer, sub.text),
@@ -124,7 +145,7 @@ async def _finding(
         "contested": float(sum(each is candidate for each, _ in readings) > 1),
         "computes": float(english.asks_to_compute(sub.text)),
     }
-    return Finding("fact", draft, signals, phrase, needs_rewording=not is_whole)
+    return Finding("reading", draft, signals, phrase, needs_rewording=not is_whole)
 
 
 def _add_further(chosen: Finding, other: Finding, passage: Passage, reading: Reading) -> None:

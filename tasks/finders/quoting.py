@@ -26,6 +26,8 @@ class Piece:
     candidate: Candidate
     unit: Unit
     relevance: float
+    # Its share of the query's rarer words.
+    rare: float
 
     @property
     def passage(self) -> Passage:
@@ -50,14 +52,20 @@ def quotable(passage: Passage) -> list[Unit]:
     ]
 
 
-async def best_pieces(sub: SubQuestion, passages: int, context: Context) -> list[Piece]:
+async def best_pieces(
+    sub: SubQuestion, passages: int, context: Context, most: int = _MOST_UNITS
+) -> list[Piece]:
     """The sentences, items, rows and code blocks of the best passages, best first."""
     found = [(each, unit) for each in sub.kept[:passages] for unit in quotable(each.passage)]
-    found.sort(key=lambda pair: -share_found(sub.query, pair[1].with_lead))
-    del found[_MOST_UNITS:]
+    rare = sub.rare_share()
+    found.sort(key=lambda pair: -rare(pair[1].with_lead))
+    del found[most:]
     texts = [with_heading(each.passage, unit.with_lead) for each, unit in found]
     scores = await relevance(sub, texts, context)
-    pieces = [Piece(*pair, score) for pair, score in zip(found, scores, strict=True)]
+    pieces = [
+        Piece(each, unit, score, rare(unit.with_lead))
+        for (each, unit), score in zip(found, scores, strict=True)
+    ]
     return sorted(pieces, key=lambda piece: -piece.score)
 
 

@@ -1,10 +1,12 @@
 """Yes or no, and choices. Yes needs support, No needs contradiction, and silence is neither."""
 
+import math
 import re
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from ragenta.schemas.records import Claim
-from ragenta.schemas.requests import Complete, Infer
+from ragenta.schemas.requests import Complete, Infer, Inference
 from ragenta.tasks.answer_types import TypedValue
 from ragenta.tasks.finders.confidence import weighted
 from ragenta.tasks.finders.quoting import Piece, best_pieces, in_context, names_found, quote
@@ -15,60 +17,95 @@ from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.numbers import Quantity, quantities
-from ragenta.tasks.text.word_overlap import share_found, stems
+from ragenta.tasks.text.word_overlap import stems
 
-_PASSAGES, _PIECES_TESTED = 5, 3
+_PASSAGES, _PIECES_RANKED, _PIECES_TESTED = 5, 16, 3
 _REASONER_WORDS = 220
-# What it is worth, in the reranker's logits, that a piece shows the verdict.
-_SHOWN_WEIGHT = 4.0
+# A shorter piece is a heading.
+_FEWEST_WORDS = 3
+# In the reranker's logits: what the rarer words of the question are worth, and each logit with
+# which a piece shows the verdict. A classifier sees contradiction in much that is only different.
+_RARE_WEIGHT, _SHOWN_WEIGHT, _NO_PENALTY = 15.0, 1.0, 3.0
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    value: bool
+    piece: Piece
+    # The probability that the piece entails the statement or, for No, contradicts it.
+    shown: float
+
+    @property
+    def worth(self) -> float:
+        return _fit(self.piece) + _SHOWN_WEIGHT * (_log_odds(self.shown) - _NO_PENALTY * (not self.value))
 
 
 async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
-    found = await best_pieces(sub, _PASSAGES, context)
-    pieces = [each for each in found if not english.only_asks(each.unit.text)]
+    pieces = [
+        each
+        for each in await best_pieces(sub, _PASSAGES, context, _PIECES_RANKED)
+        if not english.only_asks(each.unit.text) and len(_whole(each).split()) >= _FEWEST_WORDS
+    ]
     if not pieces:
         return None
+    pieces.sort(key=_fit, reverse=True)
     statement, tested = english.as_statement(sub.text), pieces[:_PIECES_TESTED]
     premises = tuple(with_heading(each.passage, _whole(each)) for each in tested)
     inferences = await context.models.call(Infer(statement, premises))
-    question = english.as_question(sub.text)
-    evidence = {
-        "reasoner": await yes_odds(
-            "reasoner_yes_no", context, passage=_digest(pieces), question=question
-        ),
+    verdicts = [
+        _Verdict(value, piece, each.entailment if value else each.contradiction)
+        for piece, each in zip(tested, inferences, strict=True)
+        for value in (True, False)
+    ]
+    # The reasoner adds nothing to the classifier on a checklist's statements.
+    kind, signals, allowed = "statement", {}, verdicts
+    if compared := await _compare(sub.text, tested, context):
+        allowed = [_Verdict(*compared, 1.0)]
+    if english.is_question(sub.text):
+        kind, signals = "verdict", await _evidence(sub, pieces, inferences, context)
+        lean = weighted("verdict_is_yes", signals)
+        signals["lean"] = 3.0 if compared else min(4.0, abs(lean))
+        allowed = allowed if compared else [each for each in verdicts if each.value == (lean > 0)]
+    verdict = max(allowed, key=lambda each: each.worth)
+    piece = verdict.piece
+    if _has_bound(sub.text) and not re.search(r"\d", " ".join(stems(_whole(piece)))):
+        # Only a figure can settle it.
+        return None
+    draft = DraftAnswer(typed=TypedValue(verdict.value))
+    quote(draft, piece.passage, in_context(piece.passage, piece.unit))
+    signals |= {
+        "shown": _log_odds(verdict.shown),
+        "opposed": max(each.shown for each in verdicts if each.value != verdict.value),
+        "is_no": float(not verdict.value),
+        "relevance": piece.relevance,
+        "passage": piece.candidate.rerank_score or 0,
+        "rare": piece.rare,
+        "coverage": sub.rare_share()(plain_passage(piece.passage)),
+        "names": names_found(sub.text, piece.passage),
+    }
+    return Finding(kind, draft, signals)
+
+
+async def _evidence(
+    sub: SubQuestion, pieces: list[Piece], inferences: list[Inference], context: Context
+) -> dict[str, float]:
+    """What speaks for Yes against No."""
+    values = {"passage": _digest(pieces), "question": english.without_requests(sub.text).strip()}
+    return {
+        "reasoner": await yes_odds("reasoner_yes_no", context, **values),
         "entailment": max(each.entailment for each in inferences),
         "contradiction": max(each.contradiction for each in inferences),
         "first": inferences[0].entailment - inferences[0].contradiction,
     }
-    kind = "verdict" if question == english.without_requests(sub.text).strip() else "statement"
-    lean = weighted(f"{kind}_is_yes", evidence)
-    value = lean > 0
-    showing = [each.entailment if value else each.contradiction for each in inferences]
-    shown, piece = max(
-        zip(showing, tested, strict=True), key=lambda pair: _SHOWN_WEIGHT * pair[0] + pair[1].score
-    )
-    if compared := await _compare(sub.text, tested, context):
-        (value, piece), lean, shown = compared, 3.0, 1.0
-    elif _has_bound(sub.text) and not re.search(r"\d", " ".join(stems(_whole(piece)))):
-        # Only a figure can settle it.
-        return None
-    draft = DraftAnswer(typed=TypedValue(value))
-    quote(draft, piece.passage, in_context(piece.passage, piece.unit))
-    signals = {
-        "lean": min(4.0, abs(lean)),
-        "shown": shown,
-        "bare_no": 0 if value else 1 - shown,
-        "is_no": float(not value),
-        "relevance": piece.relevance,
-        "passage": piece.candidate.rerank_score or 0,
-        "coverage": share_found(statement, plain_passage(piece.passage)),
-        "names": names_found(sub.text, piece.passage),
-    }
-    # Of a checklist's statements, a document is silent on many that it comes close to.
-    may_abstain = context.settings.abstain and context.settings.abstain_below
-    if kind == "statement" and may_abstain and shown < 0.5:
-        return None
-    return Finding(kind, draft, signals | evidence)
+
+
+def _fit(piece: Piece) -> float:
+    return piece.score + _RARE_WEIGHT * piece.rare
+
+
+def _log_odds(probability: float) -> float:
+    bounded = min(max(probability, 0.001), 0.999)
+    return math.log(bounded / (1 - bounded))
 
 
 def _whole(piece: Piece) -> str:

@@ -32,6 +32,19 @@ def show_passage(passage: Passage) -> str:
     return disarm_marks(title + "\n  ".join([""] * bool(opens_block) + list(filter(None, lines))))
 
 
+def narrowed(passage: Passage, worth: Callable[[str], float], most_words: int) -> str:
+    """For an encoder: a long passage's worthiest sentences and rows that fit, in their order."""
+    if len(passage.text.split()) <= most_words or not (own := units(passage.text)):
+        return plain_passage(passage)
+    kept, words = [], 0
+    for unit in sorted(own, key=lambda unit: -worth(unit.text)):
+        words += len(unit.text.split())
+        if kept and words > most_words:
+            break
+        kept.append(unit)
+    return with_heading(passage, " ".join(each.text for each in own if each in kept))
+
+
 def plain_passage(passage: Passage) -> str:
     """For an encoder: on one line, with each row of a table under its headers."""
     text = passage.text

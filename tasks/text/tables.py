@@ -3,6 +3,7 @@
 import functools
 import re
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import DATE, Date, dates
@@ -71,11 +72,14 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
     depth = _header_rows(rows)
     columns = _columns(rows[:depth])
     caption = f"{caption} {columns[0]}".strip()
-    figures = [[_quantity(each) for each in row] for row in rows[depth:]]
     common_scale = english.stated_scale(caption) or english.stated_scale(" ".join(columns))
     is_accounts = common_scale or any(map(dates, columns))
+    figures = [_figures(row, bool(is_accounts)) for row in rows[depth:]]
     found, group, currencies = [], "", {}
-    for line, row, own in zip(lines[depth:], rows[depth:], figures, strict=True):
+    for number, (line, row) in enumerate(zip(lines[depth:], rows[depth:], strict=True)):
+        own = figures[number]
+        if not row[0] and _adds_up(own, figures[:number]):
+            row[0] = english.TOTAL
         if not any(row[1:]):
             group = row[0]
         span = table.start() + line.start(), table.start() + line.end()
@@ -90,6 +94,8 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
                 figure = replace(figure, unit=unit)
             cell = Cell(text, row[0], column, group, caption, span, position, figure)
             scale = next(filter(None, map(english.stated_scale, (row[0], column, group))), None)
+            if english.counts_shares(row[0], f"{group} {column}"):
+                scale = scale or english.scale_of_shares(f"{column} {caption}")
             if scale and figure and figure.scale == 1 and figure.unit != "%":
                 cell = replace(cell, quantity=replace(figure, scale=scale))
             found.append(cell.scaled(common_scale or 1))
@@ -106,9 +112,34 @@ def _header_rows(rows: list[list[str]]) -> int:
     depth = has_figures.index(True, 1)
     while depth > 1 and not any(rows[depth - 1][1:]):
         depth -= 1
-    # Under a whole header, a row of words is data.
-    is_whole = all(rows[0][1:-1]) and all(row[0] for row in rows[1:depth])
+    # Under a whole header, a row of words is data, but not one that says what the header lacks.
+    is_whole = all(rows[0][1:-1]) and all(row[0] and not _is_note(row) for row in rows[1:depth])
     return 1 if is_whole else depth
+
+
+def _is_note(row: list[str]) -> bool:
+    """Its label gives the table's scale and nothing else: "($ in millions)"."""
+    return bool(english.stated_scale(row[0])) and not english.without_scale_note(row[0])
+
+
+def _figures(row: list[str], is_accounts: bool) -> list[Quantity | None]:
+    """Among the figures of accounts, a dash stands for nothing at all."""
+    own = list(map(_quantity, row))
+    if not (is_accounts and any(own[1:])):
+        return own
+    return [
+        _quantity("0") if re.fullmatch(r"[$€£]? *[-–—]", text) else figure
+        for text, figure in zip(row, own, strict=True)
+    ]
+
+
+def _adds_up(total: list[Quantity | None], above: list[list[Quantity | None]]) -> bool:
+    """Whether the row's first figure is the sum of two or more of those just above it."""
+    for position, figure in enumerate(total):
+        if figure and figure.amount:
+            parts = (each.amount for row in reversed(above) if (each := row[position]))
+            return figure.amount in list(accumulate(parts))[1:]
+    return False
 
 
 def _columns(header: list[list[str]]) -> list[str]:

@@ -1,8 +1,10 @@
 """What shared words say about a claim and a text. Cheap, and only ever used beside a model."""
 
 import functools
+import math
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 
 from ragenta.tasks.text.english import FUNCTION_WORDS, NUMBER_WORDS
 from ragenta.tasks.text.units import units
@@ -31,6 +33,20 @@ def _stem(word: str) -> str:
 def share_found(wanted: str, text: str) -> float:
     own = stems(wanted)
     return len(own & stems(text)) / len(own) if own else 0.0
+
+
+def rare_share(wanted: str, among: Iterable[str]) -> Callable[[str], float]:
+    """Like `share_found`, but a word counts for less the more of these texts have it.
+
+    All through a contract, "Confidential Information" says nothing about where to look.
+    """
+    texts = list(map(stems, among))
+    weights = {
+        word: math.log((len(texts) + 1) / (sum(word in text for text in texts) + 0.5))
+        for word in sorted(stems(wanted))
+    }
+    whole = sum(weights.values()) or 1
+    return lambda text: sum(each for word, each in weights.items() if word in stems(text)) / whole
 
 
 def best_evidence(claim: str, text: str, title: str = "") -> str:

@@ -11,7 +11,7 @@ _ASKS = r"(?:who|whom|whose|what|when|where|why|how|which)\b"
 _EXPLANATION = re.compile(
     r"\b(?:why|explain\w*|describe|discuss|compar\w+|differ(?:s|ences?)?|understand\w*|overview"
     r"|summari[sz]e|pros and cons|tell me about|what (?:ways|factors|steps|causes)"
-    r"|(?:this|it) mean"
+    r"|(?:this|it) mean|what (?:is|was) the (?:role|purpose|function|significance|importance) of"
     r"|how (?:do|does|did|can|could|should|would|is|are|was|were|has|have|to))\b",
     re.IGNORECASE,
 )
@@ -151,6 +151,8 @@ _YES_NO = re.compile(
 _ALTERNATIVES = re.compile(
     r"\b[A-Z]\w+,? or (?:the )?[A-Z][a-z]|\b(?:first|older|larger)\b.* or |\b\w+ly or \w+ly\?"
     r"|^(?:Is|Are|Was|Were) (?:\w+ ){1,2}\w+ or (?!not|higher|later|more|less)\w+\?"
+    r"|(?i:\b(?:north or south|east or west|left or right|before or after"
+    r"|mandatory or (?:optional|voluntary))\b)"
 )
 _LIST = re.compile(
     r"^(?:please )?(?:list|enumerate|name (?:all|the|some|\w+ \w+s))\b"
@@ -198,9 +200,9 @@ def as_statement(question: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def as_question(text: str) -> str:
-    asked = without_requests(text).strip()
-    return asked if "?" in asked or _YES_NO.match(asked) else f'Is it true that "{asked}"?'
+def is_question(text: str) -> bool:
+    """And not a statement, as checklists have them."""
+    return "?" in text or bool(_YES_NO.match(text.strip()))
 
 
 def bound_of(before: str, after: str) -> Callable[[Any, Any], bool] | None:

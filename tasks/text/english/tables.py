@@ -7,9 +7,9 @@ from ragenta.tasks.text.english.words import any_of
 _MONEY = "usd|eur|gbp|rmb|chf|(?:u\\.?s\\.? )?dollars|pounds|euros?|yen"
 # "Thousands of customers" is no note on a table's scale.
 _NOTE = (
-    rf"(?:\bin (?:[$€£] ?|(?:{_MONEY}) )?|\(|^|[$€£] ?['’]?|\b(?:{_MONEY}) ['’]?|(?<=\b\d{{4}}) )"
+    rf"(?:\bin (?:[$€£] ?|(?:{_MONEY}) )?|\(|^|[$€£] ?['’]?|\b(?:{_MONEY})(?: ?['’]| )|(?<=\b\d{{4}}) )"
     + "{}"
-    + rf"s?\b(?! of (?!{_MONEY}|[$€£]|shares|units|ton))"
+    + rf"s?\b(?! of (?!(?:\w+ )?(?:{_MONEY})|[$€£]|shares|units|ton))"
 )
 _SCALE_NOTES = {
     10**3: _NOTE.replace("{}", "thousand") + r"|[$€£'’] ?000s?\b(?![,.]\d)|\(000s?\)|[$€£]k\b",
@@ -35,6 +35,8 @@ PARTS_OPERANDS = any_of(
     r"(?:expressed )?as an? (?:percent(?:age)?|%|ratio|proportion|share) of|over|to|than|versus|vs"
     r"|compared (?:to|with)|and"
 )
+# The label of a last row that has none, and adds up those above it.
+TOTAL = "Total"
 SPANS_YEARS = re.compile(r"\b((?:19|20)\d\d) ?(?:[-–]|to|through) ?((?:19|20)\d\d)\b")
 ASKS_WHICH = any_of(r"which|(?:what|whose) (?:year|quarter|period|month)s?")
 _LARGEST = any_of("higher|highest|larger|largest|greater|greatest|most|more|bigger|biggest|above")
@@ -64,6 +66,12 @@ def stated_scale(note: str) -> int | None:
     return min(places)[1] if places else None
 
 
+def scale_of_shares(note: str) -> int | None:
+    """The scale that a note sets for numbers of shares alone: "shares in thousands"."""
+    found = re.search(r"shares,? (?:\w+ ){0,4}?(in (?:thousands|millions))", note, re.IGNORECASE)
+    return stated_scale(found[1]) if found else None
+
+
 def without_scale_note(label: str) -> str:
     return re.sub(r" ?\([^()]*(?:thousands|millions|billions)[^()]*\)", "", label, flags=re.I)
 
@@ -71,10 +79,14 @@ def without_scale_note(label: str) -> str:
 def takes_no_scale(row: str, column: str, caption: str) -> bool:
     """Figures for each share or other unit are never in thousands or millions."""
     for_each = r"\bper (?:\w+ ){0,2}(?:share|unit)|\bEPS\b|\b(?:price|ratio|rate|cents)\b"
-    is_shares = re.search(r"\bshares\b|^(?:number of|employees)", row, re.IGNORECASE)
-    if is_shares or re.search(r"\bshares used", column, re.IGNORECASE):
+    if counts_shares(row, column) or re.match("number of|employees", row, re.IGNORECASE):
         return bool(re.search(r"except (?:for )?(?:number of )?share|shares in", caption, re.I))
     return bool(re.search(for_each, f"{row} {column}", re.IGNORECASE))
+
+
+def counts_shares(row: str, column: str) -> bool:
+    is_column = re.search(r"\bshares used|number of shares", column, re.IGNORECASE)
+    return bool(is_column or re.search(r"\bshares\b", row, re.IGNORECASE))
 
 
 def is_percentage(label: str) -> bool:
@@ -106,7 +118,9 @@ def asks_to_compute(question: str) -> bool:
     """No one sentence is likely to hold its answer."""
     asked = {name for name, _ in operations(question)}
     has_years = len(re.findall(r"\b(?:19|20)\d\d\b", question)) > 1
-    return bool(asked & {"percent_change", "percentage_of", "ratio"} or (asked and has_years))
+    has_two = "difference" in asked and re.search(r"(?i)difference (?:in|of) .* between", question)
+    is_relative = asked & {"percent_change", "percentage_of", "ratio"}
+    return bool(is_relative or has_two or (asked and has_years))
 
 
 def without_operations(question: str) -> str:
