@@ -4,6 +4,8 @@
 
 The weights also choose among findings, so run it twice after a change to a finder. Most sets have
 only questions that can be answered, so some of those are asked again without their answer.
+`questions/` adds model-written questions, with model-written answers, on the prose of the public
+filings, policies and contracts.
 """
 
 import argparse
@@ -22,6 +24,7 @@ from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.finders import confidence
 from ragenta.tasks.state import Finding, QuestionState
 from ragenta.workers.host import ModelHost
+from ragenta.workers.io.inputs import read_questions
 
 # The rows of each first half that are used.
 ROWS = {
@@ -54,10 +57,12 @@ WITHOUT_ANSWER = {
     "questionnaire/gold.jsonl": 13,
 }
 # With so few rows a signal could get the wrong sign by chance, so each is held to its own.
-_AGAINST = {"echo", "computes", "contested", "several", "unused_dates", "opposed", "is_no"}
-_AGAINST |= {"contradiction"}
+_AGAINST = {"computes", "contested", "several", "unused_dates", "opposed", "is_no"}
+_AGAINST |= {"contradiction", "no_figure", "bare_no"}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
 _PENALTY = 1.5
+# Users bring such documents, and most other rows are from Wikipedia.
+_DOCUMENTS_WEIGHT = 3
 
 
 async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
@@ -76,9 +81,11 @@ async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
                 for a, b in zip(questions[:25], questions[25:], strict=False)
             ]
         labelled += [(state, False) for state in await answerer.answer("", again, abstain_below=0)]
-        for state, right in labelled:
-            if len(state.asked) == 1 and (finding := state.asked[0].finding):
-                _add(samples, finding, right, state.question)
+        _add_all(samples, labelled)
+    for path in sorted(Path(__file__).with_name("questions").iterdir()):
+        states = await answerer.answer(f"{path.stem}/", [*read_questions(path)], abstain_below=0)
+        labelled = list(zip(states, is_right([state.answer for state in states]), strict=True))
+        _add_all(samples, labelled * _DOCUMENTS_WEIGHT)
     return {kind: _regress(rows) for kind, rows in sorted(samples.items())}
 
 
@@ -90,6 +97,12 @@ def _without_answer(state: QuestionState) -> Question:
         used |= {each.passage.doc_id for each in sub.ranked()[:5]}
     rest = [each.passage for each in sub.candidates if each.passage.doc_id not in used]
     return replace(state.question, passages=tuple(rest), fields={})
+
+
+def _add_all(samples: dict[str, list], labelled: list[tuple[QuestionState, bool]]) -> None:
+    for state, right in labelled:
+        if len(state.asked) == 1 and (finding := state.asked[0].finding):
+            _add(samples, finding, right, state.question)
 
 
 def _add(samples: dict[str, list], finding: Finding, right: bool, question: Question) -> None:
@@ -106,8 +119,8 @@ def _add(samples: dict[str, list], finding: Finding, right: bool, question: Ques
 
 def _regress(rows: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
     """Ridge logistic regression."""
-    names = list(rows[0][0])
-    values = np.array([[signals[name] for name in names] for signals, _ in rows])
+    names = list(dict.fromkeys(name for signals, _ in rows for name in signals))
+    values = np.array([[signals.get(name, 0) for name in names] for signals, _ in rows])
     labels = np.array([label for _, label in rows], float)
     mean, spread = values.mean(0), values.std(0).clip(0.2)
 

@@ -125,8 +125,6 @@ class Finding:
     signals: dict[str, float]
     # What a writer's sentence has to hold to stand in for `draft`.
     phrase: str = ""
-    # The source's words are too long or too bare to be sent as they are.
-    needs_rewording: bool = False
     # A whole list or block of code, which no other finder could better.
     is_final: bool = False
     # The type that the answer turned out to have, where the wording did not tell.

@@ -8,7 +8,7 @@ from ragenta.schemas.requests import Extract
 from ragenta.tasks.finders.confidence import confidence
 from ragenta.tasks.finders.quoting import names_found, quotable, quote_fact, window
 from ragenta.tasks.finders.reasoning import check_answer, short_reply
-from ragenta.tasks.prompts.passages import heading, plain_passage, with_heading
+from ragenta.tasks.prompts.passages import plain_passage, with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.languages import ENGLISH, language_of
@@ -23,6 +23,8 @@ _SURE, _PLAIN_CHECK, _CHECKED = 0.8, 1.0, 3
 _WINDOW_WORDS = 110
 # The log odds, of the reader and of the reasoner, that a further item needs.
 _FURTHER_READING, _FURTHER_CHECK = -3.0, 0.5
+# A shorter sentence is a heading.
+_FEWEST_WORDS = 5
 
 Readings = list[tuple[Candidate, Reading]]
 
@@ -70,7 +72,11 @@ async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Fi
 
     await check(best, first)
     if checked and checked[best, first].signals["check"] > _PLAIN_CHECK:
-        others = [each for each in readings[1:] if _has_room(checked[best, first], best, *each)]
+        others = [
+            (candidate, reading)
+            for candidate, reading in readings[1:]
+            if candidate is best and _may_add(sub, checked[best, first], best.passage, reading)
+        ]
     else:
         own = await _own_reading(sub, best.passage, first.unit, context)
         if own and all(reading.unit != own.unit for _, reading in readings):
@@ -82,15 +88,18 @@ async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Fi
         return None
     (source, _), chosen = max(found, key=lambda pair: confidence(pair[1]))
     for (candidate, reading), other in found:
-        if candidate is source and other is not chosen and other.signals["check"] > _FURTHER_CHECK:
+        holds = candidate is source and other.signals["check"] > _FURTHER_CHECK
+        if holds and other is not chosen and _may_add(sub, chosen, candidate.passage, reading):
             _add_further(chosen, other, candidate.passage, reading)
     return chosen
 
 
-def _has_room(chosen: Finding, best: Candidate, candidate: Candidate, reading: Reading) -> bool:
-    """Whether the reading could be added to the answer, as a further item."""
-    trial = DraftAnswer(list(chosen.draft.claims), list(chosen.draft.passages))
-    return candidate is best and quote_fact(trial, best.passage, reading.unit)
+def _may_add(sub: SubQuestion, chosen: Finding, passage: Passage, reading: Reading) -> bool:
+    """As a further item. A figure or a date is one thing, and another row is about another."""
+    unit, trial = reading.unit, DraftAnswer([*chosen.draft.claims], [*chosen.draft.passages])
+    is_one = english.answer_type(sub.text) in ("number", "date") or unit.kind == "row"
+    is_heading = unit.kind == "sentence" and len(unit.text.split()) < _FEWEST_WORDS
+    return not (is_one or is_heading) and quote_fact(trial, passage, unit)
 
 
 async def _own_reading(
@@ -129,30 +138,29 @@ def _finding(
     draft = DraftAnswer(typed=sub.answer_type.extract(phrase, unit.text))
     if sub.is_typed and sub.answer_type.schema and not draft.typed:
         return None
-    is_whole = quote_fact(draft, passage, unit, phrase)
+    quote_fact(draft, passage, unit, phrase)
     others = [(each, its) for each, its in readings if each is not candidate]
-    rival = max((each.fused_score or 0 for each, _ in others), default=-100)
+    # A passage that gives the same answer is no rival.
+    rivals = [each for each, its in others if share_found(reading.answer, its.answer) <= 0.5]
+    rival = max((each.fused_score or 0 for each in rivals), default=-100)
+    rare = sub.rare_share()
     signals = {
         "relevance": candidate.rerank_score or 0,
         "reader": reading.score,
         "lead": min(_MARGIN, (candidate.fused_score or 0) - rival),
-        "retrieval": 1 if candidate.hit.score is None else candidate.hit.score,
-        "rare": sub.rare_share()(plain_passage(passage)),
-        "titled": share_found(heading(passage), sub.text) if heading(passage) else 0.5,
+        "rare": rare(plain_passage(passage)),
+        "rare_near": rare(with_heading(passage, unit.with_lead)),
         "names": names_found(sub.text, passage),
-        "echo": share_found(reading.answer, sub.text),
-        "agreed": float(any(share_found(reading.answer, its.answer) > 0.5 for _, its in others)),
+        "agreed": float(len(rivals) < len(others)),
         "contested": float(sum(each is candidate for each, _ in readings) > 1),
+        "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
         "computes": float(english.asks_to_compute(sub.text)),
     }
-    return Finding("reading", draft, signals, phrase, needs_rewording=not is_whole)
+    return Finding("reading", draft, signals, phrase)
 
 
 def _add_further(chosen: Finding, other: Finding, passage: Passage, reading: Reading) -> None:
-    # Another row is about another thing.
-    if reading.unit.kind == "row" or not quote_fact(chosen.draft, passage, reading.unit):
-        return
-    chosen.needs_rewording = False
+    quote_fact(chosen.draft, passage, reading.unit)
     typed, more = chosen.draft.typed, other.draft.typed
     if typed and more and isinstance(typed.value, list) and isinstance(more.value, list):
         typed.value.extend(item for item in more.value if item not in typed.value)

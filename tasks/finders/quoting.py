@@ -83,7 +83,7 @@ def quote(draft: DraftAnswer, passage: Passage, quoted: list[Unit]) -> None:
 
 
 def quote_fact(draft: DraftAnswer, passage: Passage, unit: Unit, phrase: str = "") -> bool:
-    """Adds the unit if it fits in a short answer, and says whether it is whole and reads alone.
+    """Adds the unit if it fits in a short answer, and says whether it does.
 
     With a phrase it is added in any case, cut down to the words around the phrase.
     """
@@ -103,19 +103,33 @@ def quote_fact(draft: DraftAnswer, passage: Passage, unit: Unit, phrase: str = "
         trial.claims[0].text = _around(phrase, trial.claims[0].text, room)
     if fits or phrase:
         draft.merge(trial)
-    return fits and len(draft.claims) > before and not unit.text[0].islower()
+    return fits and len(draft.claims) > before
 
 
 def _around(phrase: str, sentence: str, room: int) -> str:
     """At most so many words. Remarks in brackets go first, and … shows where others went."""
     bare = re.sub(r" \([^()]*\)", lambda found: found[0] * (phrase in found[0]), sentence)
-    words, position = bare.split(), max(0, bare.find(phrase))
-    if len(words) <= room:
+    if len(bare.split()) <= room:
         return bare
-    last = len(bare[: position + len(phrase)].split())
-    start = max(0, min(last + room // 4, len(words)) - (room - 2))
-    end = start + room - 2
-    return " ".join(["…"] * bool(start) + words[start:end] + ["…"] * (end < len(words)))
+    bare = bare if phrase in bare else sentence
+    words, position = bare.split(), max(0, bare.find(phrase))
+    first, last = len(bare[: position + 1].split()) - 1, len(bare[: position + len(phrase)].split())
+    breaks = {0, len(words), *(k for k, word in enumerate(words, 1) if word[-1] in ",;:")}
+
+    def worth(cut: tuple[int, int]) -> int:
+        """Whole clauses read best, and a sentence's subject and any "not" come early."""
+        start, end = cut
+        return end - start + 15 * (start == 0) + 10 * (start in breaks) + 10 * (end in breaks)
+
+    size = max(room - 2, last - first)
+    cuts = [
+        (start, end)
+        for start in range(max(0, last - size), first + 1)
+        for end in range(last, min(len(words), start + size) + 1)
+    ]
+    start, end = max(cuts, key=worth)
+    kept = " ".join(words[start:end]).rstrip(",;:")
+    return "… " * bool(start) + kept + " …" * (end < len(words))
 
 
 def _lacks_subject(sentence: str, passage: Passage) -> bool:

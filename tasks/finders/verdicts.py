@@ -23,9 +23,9 @@ _PASSAGES, _PIECES_RANKED, _PIECES_TESTED = 5, 16, 3
 _REASONER_WORDS = 220
 # A shorter piece is a heading.
 _FEWEST_WORDS = 3
-# In the reranker's logits: what the rarer words of the question are worth, and each logit with
-# which a piece shows the verdict. A classifier sees contradiction in much that is only different.
-_RARE_WEIGHT, _SHOWN_WEIGHT, _NO_PENALTY = 15.0, 1.0, 3.0
+# In the reranker's logits: what the rarer words of the question are worth, and what a No costs,
+# because a classifier sees contradiction in much that is only different.
+_RARE_WEIGHT, _NO_PENALTY = 15.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class _Verdict:
 
     @property
     def worth(self) -> float:
-        return _fit(self.piece) + _SHOWN_WEIGHT * (_log_odds(self.shown) - _NO_PENALTY * (not self.value))
+        return _fit(self.piece) + _log_odds(self.shown) - _NO_PENALTY * (not self.value)
 
 
 async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
@@ -62,7 +62,9 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
     if compared := await _compare(sub.text, tested, context):
         allowed = [_Verdict(*compared, 1.0)]
     if english.is_question(sub.text):
-        kind, signals = "verdict", await _evidence(sub, pieces, inferences, context)
+        signals = await _evidence(sub, pieces, inferences, context)
+        # What a search finds is often silent. A passage that came with the question seldom is.
+        kind = "verdict" if tested[0].candidate.hit.score is None else kind
         lean = weighted("verdict_is_yes", signals)
         signals["lean"] = 3.0 if compared else min(4.0, abs(lean))
         allowed = allowed if compared else [each for each in verdicts if each.value == (lean > 0)]
@@ -77,6 +79,7 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
         "shown": _log_odds(verdict.shown),
         "opposed": max(each.shown for each in verdicts if each.value != verdict.value),
         "is_no": float(not verdict.value),
+        "bare_no": float(not (verdict.value or compared or english.DENIES.search(_whole(piece)))),
         "relevance": piece.relevance,
         "passage": piece.candidate.rerank_score or 0,
         "rare": piece.rare,

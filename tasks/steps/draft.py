@@ -1,8 +1,11 @@
-"""The small profile's writer. The sources' own words stand wherever a model's would not hold."""
+"""The small profile's writer. The sources' own words stand unless there are instructions.
+
+Asked to shorten a sentence, a small model recasts it in the question's words, and so turns a quote
+that is plainly beside the point into a false statement.
+"""
 
 from dataclasses import replace
 
-from ragenta.tasks.finders.quoting import FACT_WORDS
 from ragenta.tasks.state import Context, DraftAnswer, Finding, QuestionState
 from ragenta.tasks.steps import step
 from ragenta.tasks.steps.judge import add_prediction, predict
@@ -21,7 +24,7 @@ async def draft(state: QuestionState, context: Context) -> None:
     instructions = state.instructions(context.settings)
     if instructions and not finding.phrase and not finding.draft.typed:
         await write.run(state, context)
-    elif finding.phrase and (finding.needs_rewording or instructions):
+    elif finding.phrase and instructions:
         quoted = " ".join(claim.evidence or "" for claim in finding.draft.claims)
         text, prompt = await predict(sub, replace(sources[0], text=quoted), context, instructions)
         sub.draft = DraftAnswer([], list(sources), prompt, finding.draft.typed)
@@ -41,5 +44,4 @@ async def repair(state: QuestionState, context: Context) -> None:
 def _states(draft: DraftAnswer, finding: Finding) -> bool:
     text = " ".join(claim.text for claim in draft.claims)
     holds_phrase = not finding.phrase or share_found(finding.phrase, text) == 1
-    is_short = not finding.needs_rewording or len(text.split()) <= FACT_WORDS
-    return bool(text) and holds_phrase and is_short and not opens_with_pronoun(text)
+    return bool(text) and holds_phrase and not opens_with_pronoun(text)

@@ -123,9 +123,9 @@ def _is_note(row: list[str]) -> bool:
 
 
 def _figures(row: list[str], is_accounts: bool) -> list[Quantity | None]:
-    """Among the figures of accounts, a dash stands for nothing at all."""
+    """Among the amounts of accounts, a dash stands for nothing at all."""
     own = list(map(_quantity, row))
-    if not (is_accounts and any(own[1:])):
+    if not (is_accounts and any(each and each.unit != "%" for each in own[1:])):
         return own
     return [
         _quantity("0") if re.fullmatch(r"[$€£]? *[-–—]", text) else figure

@@ -68,9 +68,9 @@ def _with_leads(found: list[Unit], depths: dict[int, int]) -> list[Unit]:
     for position, unit in enumerate(found):
         if unit.kind == "code":
             before = found[position - 1] if position else None
-            found[position] = replace(
-                unit, lead=before if before and before.kind != "code" else None
-            )
+            # One word alone is a heading.
+            is_lead = before and before.kind != "code" and not before.text.isalpha()
+            found[position] = replace(unit, lead=before if is_lead else None)
             continue
         depth = depths.get(unit.start, 0)
         leads = [lead for lead in leads if depths.get(lead.start, 0) < depth]

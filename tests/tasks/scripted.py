@@ -58,7 +58,7 @@ def solve(question, script=lambda _: None, passages=LIBRARY, effort=None, search
         question = Question(1, question, passages=tuple(passages))
     resolved = fake_settings(**settings)
     models = Scripted(resolved, script)
-    context = Context(resolved, models, Library() if search else None)
+    context = Context(resolved, models, Library() if search is True else search or None)
     state = QuestionState(question, effort or Effort())
     for stage in schedule(stages(resolved), [state]):
         asyncio.run(run_stage(stage, state, context))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ragenta.schemas.questions import Choice, Passage, Question
+from ragenta.schemas.questions import Choice, Hit, Passage, Question
 from ragenta.schemas.requests import (
     Complete,
     Completion,
@@ -12,6 +12,7 @@ from ragenta.schemas.requests import (
     Extract,
     Infer,
     Inference,
+    Rerank,
     RerankMultilingual,
     ScoreWords,
     Span,
@@ -383,6 +384,53 @@ PLANS = ["Plan | Price | Seats", "Basic | $10 | 5", "Pro | $20 | 20"]
             150,
             "%",
         ),
+        (
+            "What were total accruals in 2019?",
+            table([" | 2019", "Wages | 7", "Taxes | 5", " | 12"], "Accruals (in thousands)"),
+            12_000,
+            None,
+        ),
+        (
+            "What were total accruals in 2019?",
+            table([" | 2019", "Wages | 7", "Taxes | 5", " | 40"], "Accruals"),
+            None,
+            None,
+        ),
+        (
+            "What was the change in grants from 2018 to 2019?",
+            table([" | 2019 | 2018", "Grants | 30 | —"]),
+            30,
+            None,
+        ),
+        (
+            "What were exports in 2018?",
+            table(["Sales | Year | Year", "($ in millions) | 2019 | 2018", "Exports | 9 | 8"]),
+            8_000_000,
+            "USD",
+        ),
+        (
+            "What were wages in 2019?",
+            table([" | 2019", "Wages | 7"], "(In thousands of Canadian dollars)"),
+            7_000,
+            None,
+        ),
+        (
+            "What was the number of shares bought in March 2019?",
+            table(
+                [
+                    "Month | Number of shares bought (shares in thousands) | Left (in millions)",
+                    "March 2019 | 262 | $2,372",
+                ]
+            ),
+            262_000,
+            None,
+        ),
+        (
+            "What is the difference in goodwill between Rail and Ferries?",
+            table([" | Buses | Rail | Ferries", "Goodwill | 5 | 70 | 40", "Land | 1 | 2 | 3"]),
+            30,
+            None,
+        ),
     ],
 )
 def test_ordinary_tables_give_no_wrong_value(question, passage, value, unit):
@@ -404,3 +452,61 @@ def test_what_the_source_cannot_settle_is_not_answered():
     assert ask("Which had more revenue, Acme or Apex?", ACCOUNTS).status == "abstained"
     insured = Passage("i", "i", "Our insurance coverage is at least adequate.")
     assert ask("Is your insurance coverage at least $5 million?", insured).status == "abstained"
+
+
+def test_a_choice_between_opposites_is_no_yes_or_no_question():
+    town = Passage("w", "w", "Wellington is in the north island.")
+    assert ask("is wellington in the north or south island", town).value is None
+
+
+@pytest.mark.parametrize(
+    ("reader", "check", "calls"),
+    [(12, 5.0, []), (-9, 5.0, [ScoreWords]), (-9, -1.0, [ScoreWords, Complete])],
+)
+def test_the_reasoner_is_asked_only_in_doubt(reader, check, calls):
+    def script(request):
+        if isinstance(request, Extract):
+            return [Span(21, 36, reader)] if "northern" in request.texts[0] else [Span(0, 0, -20)]
+        return [check, 0.0] if isinstance(request, ScoreWords) else None
+
+    requests = solve(WHERE, script, [Passage("u", "u", LOCATED)])[1]
+    assert [type(each) for each in requests if isinstance(each, ScoreWords | Complete)] == calls
+
+
+def test_a_long_sentence_is_cut_at_a_clause_and_never_reworded():
+    filler = ", ".join(["as the parties have agreed in writing"] * 8)
+    clause = Passage("c", "c", f"Givron is located in northern France, {filler}.")
+    state, requests = solve(WHERE, marks("northern France"), [clause])
+    [claim] = state.answer.claims
+    assert claim.text.startswith(LOCATED[:-1]) and claim.text.endswith("in writing …")
+    assert len(claim.text.split()) <= 45 and not prompts(requests, "predictor")
+
+
+def test_a_statement_is_tested_on_the_clause_with_its_rarer_words():
+    common = [f"The receiving party keeps confidential information {k} days." for k in range(6)]
+    contract = Passage("c", "c", " ".join([*common, "Nobody may decompile software."]))
+    statement = "The receiving party may decompile confidential software."
+    requests = solve(statement, passages=[contract], answer_as="yes_no")[1]
+    [tested] = (each for each in requests if isinstance(each, Infer))
+    assert tested.premises[0] == "Nobody may decompile software."
+    assert not any(isinstance(each, ScoreWords) for each in requests)
+
+
+@pytest.mark.parametrize(("best", "reranked"), [(9.0, 8), (-2.0, 20)])
+def test_later_hits_are_reranked_only_if_the_first_are_poor(best, reranked):
+    class Search:
+        async def search(self, query, top_k):
+            return [Hit(Passage(str(k), str(k), LOCATED), 1 - k / 100) for k in range(top_k)]
+
+    def script(request):
+        return [best] * len(request.texts) if isinstance(request, Rerank) else None
+
+    rows = solve(WHERE, script, search=Search(), follow_up_rounds=0)[0].judgments
+    assert sum(row.rerank_score is not None for row in rows) == reranked and len(rows) == 20
+
+
+def test_a_long_passage_is_reranked_by_its_fitting_sentences():
+    long = Passage("l", "l", "Cats purr when they are content. " * 60 + LOCATED)
+    state, requests = solve(WHERE, passages=[long])
+    assert requests[0].texts[0].endswith(LOCATED) and len(requests[0].texts[0].split()) <= 130
+    assert state.answer.claims[0].evidence == LOCATED

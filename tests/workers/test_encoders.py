@@ -3,7 +3,7 @@ import pytest
 from scipy.special import logit
 
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.requests import Embed, Entail, Extract, Rerank
+from ragenta.schemas.requests import Embed, Entail, Extract, Infer, Rerank
 from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.method import model_names
 from ragenta.workers.encoders import Encoders
@@ -66,7 +66,25 @@ def test_verifiers_vote_where_the_first_is_unsure(run):
     assert logit(both) == pytest.approx(0.8 * logit(first) + 0.2 * logit(second), abs=1e-3)
 
 
-def test_tuned_kernels_give_the_float32_result(run):
+def test_int8_stays_close_to_float32(run):
     request = Rerank(QUESTION, (FACT, OTHER))
     [plain] = Encoders(Settings(dtype="float32")).run([request])
-    assert run(request) == pytest.approx(plain, abs=1e-3)
+    assert run(request) == pytest.approx(plain, abs=0.1)
+
+
+def test_a_score_is_the_same_alone_and_beside_others(run):
+    texts = (FACT, OTHER * 9, FACT * 5)
+    assert run(Rerank(QUESTION, texts)) == [run(Rerank(QUESTION, (each,)))[0] for each in texts]
+
+
+def test_a_classifier_s_remembered_positions_change_nothing(monkeypatch):
+    settings = Settings(classifier="cross-encoder/nli-deberta-v3-xsmall")
+    request = Infer("Marit Halloran built the harbour.", (FACT, OTHER))
+    quick = Encoders(settings).run([request])
+    monkeypatch.setattr("ragenta.workers.encoders.loading.take_shortcuts", lambda model: None)
+    assert Encoders(settings).run([request]) == quick
+
+
+def test_a_model_without_work_is_never_rounded(monkeypatch):
+    monkeypatch.setattr("ragenta.workers.engines.int8.quantize", None)
+    assert Encoders(Settings()).identity("reranker").name == Settings().reranker

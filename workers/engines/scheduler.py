@@ -1,5 +1,6 @@
 """Continuous batching with prefix reuse: which tokens of which sequences make the next step."""
 
+import sys
 from collections import deque
 from typing import Protocol
 
@@ -30,8 +31,8 @@ class Runner(Protocol):
 class Scheduler:
     """`add` may be called from any thread, while `step` runs on another."""
 
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
+    def __init__(self, runner: Runner, most_kept: int = sys.maxsize) -> None:
+        self._runner, self._most_kept = runner, most_kept
         self._arrived: deque[Sequence] = deque()
         self._waiting: deque[Sequence] = deque()
         self._running: list[Sequence] = []
@@ -120,7 +121,7 @@ class Scheduler:
                 self._kept.append(source)
         self._running.append(sequence)
         held = sum(each.capacity for each in self._kept + self._running)
-        while self._kept and held > self._runner.memory_tokens:
+        while self._kept and (held > self._runner.memory_tokens or self._kept[self._most_kept :]):
             evicted = self._kept.pop(0)
             evicted.memory = None
             held -= evicted.capacity

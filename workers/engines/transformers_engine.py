@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import sys
 from typing import Any
 
 import llguidance.hf
@@ -24,6 +25,7 @@ from ragenta.workers.engines.scheduler import Scheduler
 from ragenta.workers.engines.sequence import Sequence
 from ragenta.workers.hardware import usable_gpus
 
+_FEW_KEPT = 4
 # Shows int8 which of a model's activations are large.
 _SAMPLE = (
     Message(
@@ -117,7 +119,10 @@ class TransformersEngine:
             more = {"decoder_input_ids": sample} if seq2seq else {"logits_to_keep": 8}
             stored = RoundedWeights(model, self._name, self._chat.revision)
             int8.quantize(model, lambda: model(input_ids=sample, use_cache=False, **more), stored)
-        self._scheduler: Scheduler = Scheduler(create_runner(model))
+        # Without a Judge, no call reads an earlier one's passage again.
+        is_small = self._name == CPU_MODEL and self._settings.method == "verified"
+        most_kept = _FEW_KEPT if is_small and self._settings.profile != "large" else sys.maxsize
+        self._scheduler: Scheduler = Scheduler(create_runner(model), most_kept)
 
     @functools.cached_property
     def _grammar_tokenizer(self) -> LLTokenizer:

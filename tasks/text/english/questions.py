@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ragenta.tasks.text.english.words import FUNCTION_WORDS, any_of, word_list
+from ragenta.tasks.text.english.words import FUNCTION_WORDS, NUMBER_WORDS, any_of, word_list
 
 _ASKS = r"(?:who|whom|whose|what|when|where|why|how|which)\b"
 _EXPLANATION = re.compile(
@@ -61,6 +61,13 @@ def may_have_hops(question: str) -> bool:
 def is_involved(question: str) -> bool:
     """Long enough to need more than one fact."""
     return len(question.split()) > _PLAIN_QUESTION_WORDS
+
+
+def lacks_figure(question: str, answer: str) -> bool:
+    """The question asks how many or which year, and the answer has no number in it."""
+    asks = _NUMBER.search(question) or _WHICH_YEAR.search(question)
+    words = set(re.findall(r"\w+", answer.lower()))
+    return bool(asks) and not (re.search(r"\d", answer) or words & NUMBER_WORDS.keys())
 
 
 def clauses(question: str) -> list[str]:
@@ -161,6 +168,7 @@ _LIST = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = any_of("how (?:many|much|old|tall|far)|what (?:percentage|percent|proportion)")
+_WHICH_YEAR = any_of("(?:what|which) (?:years?|date)")
 _DATE = re.compile(r"^(?:when|(?:in |on )?(?:what|which) (?:year|date))\b", re.IGNORECASE)
 
 

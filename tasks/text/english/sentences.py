@@ -23,6 +23,7 @@ SAYS_NEGATIVE = any_of(
     r"loss\w*|lost|deficit|negative|minus|below zero|used in|outflow\w*|expense\w*|decreas\w+"
     r"|declin\w+|fell|down|drop\w*"
 )
+DENIES = any_of(r"not?|never|nor|none|nothing|cannot|\w+n['’]t|prohibit\w*|forbid\w*|disallow\w*")
 ITEM_SEPARATOR = re.compile(r" ?[,;] (?:and |or )?| and | or ")
 
 

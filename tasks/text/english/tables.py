@@ -7,7 +7,8 @@ from ragenta.tasks.text.english.words import any_of
 _MONEY = "usd|eur|gbp|rmb|chf|(?:u\\.?s\\.? )?dollars|pounds|euros?|yen"
 # "Thousands of customers" is no note on a table's scale.
 _NOTE = (
-    rf"(?:\bin (?:[$€£] ?|(?:{_MONEY}) )?|\(|^|[$€£] ?['’]?|\b(?:{_MONEY})(?: ?['’]| )|(?<=\b\d{{4}}) )"
+    rf"(?:\bin (?:[$€£] ?|(?:{_MONEY}) )?|\(|^|[$€£] ?['’]?"
+    rf"|\b(?:{_MONEY})(?: ?['’]| )|(?<=\b\d{{4}}) )"
     + "{}"
     + rf"s?\b(?! of (?!(?:\w+ )?(?:{_MONEY})|[$€£]|shares|units|ton))"
 )

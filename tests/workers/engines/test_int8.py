@@ -5,7 +5,8 @@ import torch
 import transformers
 from torch import nn
 
-from ragenta.workers.engines import int8
+from ragenta.workers.engines import int8, rounded
+from ragenta.workers.engines.streams import side_by_side
 
 pytestmark = pytest.mark.skipif(not int8.is_supported(), reason="int8 needs an x86 CPU with AVX2")
 
@@ -24,11 +25,11 @@ def error(got, expected):
 @pytest.mark.parametrize("width", [256, 100, 77])
 def test_rows_of_any_size_are_accurate_and_ignore_their_neighbours(width):
     exact = nn.Sequential(nn.Linear(width, 128))
-    rounded = int8.quantize(copy.deepcopy(exact))
+    quick = int8.quantize(copy.deepcopy(exact))
     rows = torch.randn(9, width) * torch.logspace(-4, 4, 9)[:, None]
     rows[0] = 0
-    assert error(rounded(rows), exact(rows)) < 0.02
-    assert torch.equal(torch.cat([rounded(row[None]) for row in rows]), rounded(rows))
+    assert error(quick(rows), exact(rows)) < 0.02
+    assert torch.equal(torch.cat([quick(row[None]) for row in rows]), quick(rows))
 
 
 def test_the_largest_products_do_not_saturate():
@@ -88,3 +89,31 @@ def test_a_model_that_reads_a_weight_itself_still_runs(kind):
     expected = copy.deepcopy(model).float()(tokens).logits
     int8.quantize(model, lambda: model(tokens))
     assert 0 < error(model(tokens).logits, expected) < 0.05
+
+
+@pytest.mark.parametrize("fault", [None, "cut short", "unwritable"])
+def test_stored_weights_give_the_same_and_a_bad_store_only_costs_time(fault, tmp_path, monkeypatch):
+    folder = tmp_path / "missing" if fault == "unwritable" else tmp_path
+    monkeypatch.setattr(rounded, "cached_assets_path", lambda *_: folder)
+    exact, rows, samples = nn.Sequential(nn.Linear(256, 128)), torch.randn(9, 256), []
+
+    def start(revision="1"):
+        model = copy.deepcopy(exact)
+        stored = rounded.RoundedWeights(model, "model", revision)
+        return int8.quantize(model, lambda: samples.append(model(rows)), stored)(rows)
+
+    first = start()
+    if fault == "cut short":
+        [file] = tmp_path.iterdir()
+        file.write_bytes(file.read_bytes()[:-9])
+    assert torch.equal(start(), first)
+    assert len(samples) == (2 if fault else 1)
+    start("2")
+    assert len(samples) == (3 if fault else 2)
+
+
+def test_streams_keep_the_order_and_give_the_cores_back():
+    cores = torch.get_num_threads()
+    results = side_by_side(lambda item: (item, torch.get_num_threads()), range(9))
+    assert results == [(item, cores // min(cores, 4)) for item in range(9)]
+    assert torch.get_num_threads() == cores
