@@ -58,7 +58,7 @@ WITHOUT_ANSWER = {
 }
 # With so few rows a signal could get the wrong sign by chance, so each is held to its own.
 _AGAINST = {"computes", "contested", "several", "unused_dates", "opposed", "is_no"}
-_AGAINST |= {"contradiction", "no_figure", "bare_no"}
+_AGAINST |= {"contradiction", "no_figure", "bare_no", "other_date"}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
 _PENALTY = 1.5
 # Users bring such documents, and most other rows are from Wikipedia.

@@ -63,7 +63,7 @@ class Benchmark:
         for name, metric in KINDS.items():
             scored = await self._row(f"kinds/{name}.jsonl", metric)
             ours, plain = ours + scored[0], plain + scored[1]
-        metrics = [summarize(each)["wrong_answer_rate"] for each in (ours, plain)]
+        metrics = [summarize(each).get("wrong_answer_rate") for each in (ours, plain)]
         _print("kinds", "answered and wrong", *metrics)
         _confidence("kinds", ours)
 
@@ -81,11 +81,14 @@ class Benchmark:
         gains = []
         for file, metric in SETS.items():
             ours, plain = await self._row(file, metric, self._options.set_rows, paired=True)
+            if not plain:
+                continue
             gains.append(
                 [a.scores[metric] - b.scores[metric] for a, b in zip(ours, plain, strict=True)]
             )
             _print(file, "verified - rag", estimate(gains[-1]))
-        _print("six sets", "verified - rag", _mean_of_means(gains))
+        if gains:
+            _print("six sets", "verified - rag", _mean_of_means(gains))
 
     async def claims(self) -> None:
         """Each label counts for as much as the other, as in balanced accuracy."""
@@ -143,9 +146,8 @@ class Benchmark:
     ) -> tuple[list[Scored], list[Scored]]:
         ours = await self._score(file, rows)
         fewer = {} if file.startswith(("kinds", "given")) else {"top_k": _RAG_CHUNKS}
-        plain = await self._score(
-            file, rows if paired else self._options.rag_rows, method="rag", **fewer
-        )
+        rag_rows = self._options.rag_rows and (rows if paired else self._options.rag_rows)
+        plain = await self._score(file, rag_rows, method="rag", **fewer) if rag_rows else []
         _print(file, metric, _mean(ours, metric), _mean(plain, metric))
         return ours, plain
 
@@ -204,7 +206,9 @@ def parse_options(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     parser.add_argument(
         "--set-rows", type=int, default=20, help="for the six sets and the ablation"
     )
-    parser.add_argument("--rag-rows", type=int, default=10, help="for plain RAG, which is slow")
+    parser.add_argument(
+        "--rag-rows", type=int, default=10, help="for plain RAG, which is slow. 0 leaves it out"
+    )
     parser.add_argument("--tuning", action="store_true", help="use the first half of each file")
     parser.add_argument("--referee", default="facebook/bart-large-mnli")
     parser.add_argument("--save", type=Path, help="append every answer to this JSONL file")

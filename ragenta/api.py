@@ -15,10 +15,12 @@ from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.indexing.cache import using_cached_index
 from ragenta.tasks.methods import check_method
 from ragenta.tasks.pipeline import answer_question
-from ragenta.tasks.profiles import prepare_models, with_preload
+from ragenta.tasks.profiles import with_preload, with_profile
 from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.tasks.state import Context, Retriever
 from ragenta.workers.cluster import loop
+from ragenta.workers.engines import agent_models
+from ragenta.workers.engines.defaults import CPU_MODEL
 from ragenta.workers.host import ModelHost
 from ragenta.workers.io.inputs import question_from_text
 from ragenta.workers.io.inputs.fields import RowError
@@ -35,7 +37,7 @@ Location = str | os.PathLike[str]
 class RAGentA:
     """Answers questions. Takes any setting as a keyword, as the command takes it as a flag.
 
-    Models load with the first answer, and stay until `close` or the end of a `with` block.
+    Models load when an answer first needs them, and stay until `close` or the end of a `with` block.
     Each answer is from the documents as they are then.
     """
 
@@ -96,8 +98,8 @@ class RAGentA:
         settings = self.settings
         searches = settings.retrieve and question.passages is None
         async with self._starting:
-            host = self._host = self._host or await ModelHost.start(with_preload(settings))
-            self._method = self._method or (await prepare_models(settings, host))[0]
+            host = self._host = self._host or await _start_host(settings)
+            self._method = self._method or await with_profile(settings, host)
             retriever = await self._current_retriever(host) if searches else None
         context = Context(self._method, host, retriever)
         state = await answer_question(question, context)
@@ -118,3 +120,9 @@ class RAGentA:
         if not self._retriever or state != self._state:
             self._retriever, self._state = HybridRetriever(self.settings, host, state), state
         return self._retriever
+
+
+async def _start_host(settings: Settings) -> ModelHost:
+    """One question needs few of the small models. A larger one takes what they leave of a GPU."""
+    is_small = set(agent_models(settings).values()) == {CPU_MODEL}
+    return await ModelHost.start(settings if is_small else with_preload(settings))

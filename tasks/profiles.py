@@ -38,10 +38,15 @@ async def prepare_models(
     settings: Settings, models: Models
 ) -> tuple[Settings, dict[str, ModelIdentity]]:
     """The settings with their profile chosen, and the models that it needs, loaded, by role."""
-    settings = _with_known_profile(settings)
-    if settings.profile == "auto":
-        settings = _with(settings, "large" if await _is_large(settings, models) else "small")
+    settings = await with_profile(settings, models)
     return settings, {role: await models.call(Identify(role)) for role in _roles(settings)}
+
+
+async def with_profile(settings: Settings, models: Models) -> Settings:
+    settings = _with_known_profile(settings)
+    if settings.profile != "auto":
+        return settings
+    return _with(settings, "large" if await _is_large(settings, models) else "small")
 
 
 def _with_known_profile(settings: Settings) -> Settings:

@@ -35,7 +35,8 @@ def questions_at_once(settings: Settings, models: dict[str, ModelIdentity], gpus
     if settings.concurrency:
         return settings.concurrency
     if "writer" in models and models["writer"].engine == "transformers":
-        return 32 if gpus else 8
+        # Small models alone keep no prefixes, and share out a batch among the cores.
+        return 32 if gpus else 16 if "reader" in models else 8
     return 256 if gpus else 64
 
 

@@ -11,6 +11,7 @@ from ragenta.tasks.finders.reasoning import check_answer, short_reply
 from ragenta.tasks.prompts.passages import plain_passage, with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
 from ragenta.tasks.text import english
+from ragenta.tasks.text.dates import dates
 from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.units import Unit
 from ragenta.tasks.text.word_overlap import share_found
@@ -154,9 +155,16 @@ def _finding(
         "agreed": float(len(rivals) < len(others)),
         "contested": float(sum(each is candidate for each, _ in readings) > 1),
         "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
+        "other_date": float(_has_other_date(sub.text, passage, unit)),
         "computes": float(english.asks_to_compute(sub.text)),
     }
     return Finding("reading", draft, signals, phrase)
+
+
+def _has_other_date(question: str, passage: Passage, unit: Unit) -> bool:
+    """The question and the sentence both give dates, and they are not the same."""
+    asked, given = dates(question), dates(with_heading(passage, unit.with_lead))
+    return bool(asked and dates(unit.text)) and not any(a.fits(b) for a in asked for b in given)
 
 
 def _add_further(chosen: Finding, other: Finding, passage: Passage, reading: Reading) -> None:

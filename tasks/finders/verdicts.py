@@ -73,6 +73,10 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
     if _has_bound(sub.text) and not re.search(r"\d", " ".join(stems(_whole(piece)))):
         # Only a figure can settle it.
         return None
+    # Of a checklist's statements, a document is silent on many that it comes close to.
+    may_abstain = context.settings.abstain and context.settings.abstain_below
+    if may_abstain and verdict.shown < 0.5 and not english.is_question(sub.text):
+        return None
     draft = DraftAnswer(typed=TypedValue(verdict.value))
     quote(draft, piece.passage, in_context(piece.passage, piece.unit))
     signals |= {

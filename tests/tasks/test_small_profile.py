@@ -510,3 +510,14 @@ def test_a_long_passage_is_reranked_by_its_fitting_sentences():
     state, requests = solve(WHERE, passages=[long])
     assert requests[0].texts[0].endswith(LOCATED) and len(requests[0].texts[0].split()) <= 130
     assert state.answer.claims[0].evidence == LOCATED
+
+
+def test_a_sentence_about_another_period_is_less_sure():
+    def sureness(period):
+        report = Passage("r", "r", f"Revenue was $14 billion in {period}. It is 2023 or Q2.")
+        question = "What was revenue in the second quarter of 2023?"
+        state = solve(question, marks("$14 billion"), [report], abstain=False)[0]
+        return state.asked[0].finding.signals["other_date"], state.answer.confidence
+
+    (same, high), (other, low) = sureness("Q2 2023"), sureness("Q4 2023")
+    assert (same, other) == (0, 1) and low < high
