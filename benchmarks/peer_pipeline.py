@@ -60,7 +60,7 @@ def read_corpus(corpus: Path) -> list[Document]:
 
 def index(corpus: str, saved: str) -> None:
     embedder = SentenceTransformersDocumentEmbedder(
-        EMBEDDER,
+        model=EMBEDDER,
         prefix="passage: ",
         meta_fields_to_embed=["title"],
         normalize_embeddings=True,
@@ -76,13 +76,13 @@ def index(corpus: str, saved: str) -> None:
 def answer(saved: str, questions: str, url: str) -> None:
     store = InMemoryDocumentStore.load_from_disk(saved)
     embedder = SentenceTransformersTextEmbedder(
-        EMBEDDER, prefix="query: ", normalize_embeddings=True, progress_bar=False
+        model=EMBEDDER, prefix="query: ", normalize_embeddings=True, progress_bar=False
     )
     ranker = SentenceTransformersSimilarityRanker(
         model=RERANKER, top_k=SHOWN, meta_fields_to_embed=["title"], batch_size=BATCH
     )
     generator = OpenAIChatGenerator(
-        Secret.from_token("none"),
+        api_key=Secret.from_token("none"),
         api_base_url=url,
         timeout=3600,
         generation_kwargs={"temperature": 0, "max_tokens": 80},

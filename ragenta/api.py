@@ -37,7 +37,7 @@ Location = str | os.PathLike[str]
 class RAGentA:
     """Answers questions. Takes any setting as a keyword, as the command takes it as a flag.
 
-    Models load when an answer first needs them, and stay until `close` or the end of a `with` block.
+    Models load when first needed, and stay until `close` or the end of a `with` block.
     Each answer is from the documents as they are then.
     """
 
