@@ -9,7 +9,7 @@ from ragenta.schemas.errors import PromptTooLongError
 from ragenta.schemas.questions import Passage
 from ragenta.tasks.text.citations import disarm_marks
 from ragenta.tasks.text.sentences import sentence_spans
-from ragenta.tasks.text.units import units
+from ragenta.tasks.text.units import Unit, units
 
 ReplyT = TypeVar("ReplyT")
 
@@ -36,7 +36,8 @@ def narrowed(passage: Passage, worth: Callable[[str], float], most_words: int) -
     """For an encoder: a long passage's worthiest sentences and rows that fit, in their order."""
     if len(passage.text.split()) <= most_words or not (own := units(passage.text)):
         return plain_passage(passage)
-    kept, words = [], 0
+    kept: list[Unit] = []
+    words = 0
     for unit in sorted(own, key=lambda unit: -worth(unit.text)):
         words += len(unit.text.split())
         if kept and words > most_words:
