@@ -32,7 +32,7 @@ def test_an_answer_prints_as_its_text_even_inside_a_running_loop():
 
 def test_passages_can_be_given_and_must_come_from_somewhere():
     agent = RAGentA()
-    assert "[1]" in agent.answer(ARCHES, ["The Gannet Viaduct has many arches."]).answer
+    assert "[1]" in agent.answer(ARCHES, ["The Gannet Viaduct has eleven arches."]).answer
     with pytest.raises(InputError, match="no passages"):
         agent.answer(ARCHES)
     with pytest.raises(InputError, match="empty"):
