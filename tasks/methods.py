@@ -11,11 +11,9 @@ from ragenta.tasks.prompts import check_prompts
 from ragenta.tasks.retrieval import check_source
 from ragenta.tasks.steps import Step, step
 from ragenta.tasks.steps.analyze_claims import analyze_claims
-from ragenta.tasks.steps.diversify import diversify
 from ragenta.tasks.steps.draft import draft, repair
 from ragenta.tasks.steps.follow_up import follow_up
 from ragenta.tasks.steps.judge import judge
-from ragenta.tasks.steps.more_queries import hypothetical_answer, rewrite_queries
 from ragenta.tasks.steps.other_answers import other_answers
 from ragenta.tasks.steps.plan import plan
 from ragenta.tasks.steps.rate import rate
@@ -36,9 +34,7 @@ SMALL = (
     *(plan, retrieve, rerank, read, threshold),
     *(draft, verify, repair, rate, other_answers, follow_up),
 )
-# No method has these. `steps` can name them.
-OPTIONAL = (rewrite_queries, hypothetical_answer, diversify)
-BUILT_IN = {each.name: each for each in (*PUBLISHED, *LARGE, *SMALL, *OPTIONAL)}
+BUILT_IN = {each.name: each for each in (*PUBLISHED, *LARGE, *SMALL)}
 
 
 def steps_of(settings: Settings) -> list[Step]:

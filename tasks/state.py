@@ -151,8 +151,6 @@ class SubQuestion:
     # The user chose its answer type, so no step may change that.
     is_typed: bool = False
 
-    # Searched for beside `query`. Their hits are fused with its own.
-    more_queries: list[str] = field(default_factory=list)
     # In retrieval order.
     candidates: list[Candidate] = field(default_factory=list)
     # Those that are still in the running, best first.

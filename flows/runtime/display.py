@@ -42,7 +42,9 @@ class Meter:
         parts = [f"{self.before + self.done:,}/{self.total:,} questions"]
         if self.failed:
             parts.append(f"{self.failed:,} failed")
-        if self.work and (seconds := time.monotonic() - self.began):
+        seconds = time.monotonic() - self.began
+        # A first stage may take no time at all, and says nothing of the pace.
+        if self.work and seconds and (self.done or seconds > 30):
             left = max(0, self.total - self.before - self.work) * seconds / self.work
             parts += [f"{3600 * self.work / seconds:,.0f} an hour", f"{clock(left)} left"]
         return f"{self.activity}: {', '.join(parts)}"

@@ -1,17 +1,13 @@
-"""Mixes rankings into one: those of two backends, or those of several queries."""
+"""Mixes the rankings of two backends into one."""
 
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 
 from ragenta.schemas.questions import Hit, Passage
 from ragenta.workers.search.backend import Kind, Scored
 
 # Each backend is asked for this many times `top_k`.
 DEPTH = 3
-# The usual constant of reciprocal rank fusion.
-_RANK_OFFSET = 60
 
 
 def fuse(
@@ -37,19 +33,6 @@ def fuse(
         mixed = sum(weights[kind] * score for kind, score in scores.items())
         fused.append(Hit(passage, mixed, scores.get("dense"), scores.get("keyword")))
     return sorted(fused, key=lambda hit: -(hit.score or 0))[:top_k]
-
-
-def fuse_queries(rankings: Sequence[Sequence[Hit]], top_k: int) -> list[Hit]:
-    """Reciprocal rank fusion, scaled so that the best has 1. Ties go to the earlier ranking."""
-    hits: dict[tuple[str, str], Hit] = {}
-    scores: dict[tuple[str, str], float] = defaultdict(float)
-    for ranking in rankings:
-        for rank, hit in enumerate(ranking, 1):
-            key = hit.passage.doc_id, hit.passage.text
-            hits.setdefault(key, hit)
-            scores[key] += 1 / (_RANK_OFFSET + rank)
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:top_k]
-    return [replace(hits[key], score=scores[key] / scores[best[0]]) for key in best]
 
 
 def without_copies(hits: Sequence[Scored], query: str) -> list[Scored]:

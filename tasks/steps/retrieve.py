@@ -1,11 +1,8 @@
 """Finds `top_k` candidates: by a search, or among the passages that came with the question."""
 
-import asyncio
-
 from ragenta.schemas.errors import QuestionError
 from ragenta.schemas.questions import Hit
 from ragenta.schemas.settings import Settings
-from ragenta.tasks.retrieval.fusion import fuse_queries
 from ragenta.tasks.retrieval.given_ranking import ranked_by_run_file
 from ragenta.tasks.state import Candidate, Context, QuestionState
 from ragenta.tasks.steps import step
@@ -50,6 +47,4 @@ async def _search(state: QuestionState, top_k: int, context: Context) -> list[Hi
     if context.settings.run_file:
         return await ranked_by_run_file(state, top_k, context)
     limits = [within] if within else []
-    queries = dict.fromkeys([query, *state.current.more_queries])
-    found = await asyncio.gather(*(context.retriever.search(q, top_k, *limits) for q in queries))
-    return fuse_queries(found, top_k) if len(found) > 1 else found[0]
+    return await context.retriever.search(query, top_k, *limits)
