@@ -1,7 +1,7 @@
 """A run as an Excel workbook: its own question workbook filled in, or else a new one."""
 
 from os.path import realpath
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from ragenta.schemas.errors import InputError
 from ragenta.submissions.workbooks.filled import Columns, fill_in
@@ -26,7 +26,7 @@ def export_workbook(
             "--questions, --answer-column and --evidence-column are for filling in a workbook "
             "of questions, and this run gets a new workbook."
         )
-    if realpath(to) == realpath(source):
+    if _place(to) in (_place(source), _place(run.manifest.input_path)):
         raise InputError(f"{to} is the question file, which is never written to. Name a copy.")
     wanted = kind if fills else ".xlsx"
     if PurePath(to).suffix.lower() not in (wanted, ""):
@@ -39,3 +39,7 @@ def export_workbook(
         else:
             marked = write_new(run, stream.buffer)
     return [f"{marked} are marked for review."] if marked else []
+
+
+def _place(path: str) -> str:
+    return realpath(Path(path.removeprefix("file://")).expanduser())

@@ -12,10 +12,12 @@ from copy import copy, deepcopy
 from typing import Any, BinaryIO, NamedTuple
 
 from lxml import etree
+from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
 from openpyxl.utils import get_column_letter
 
 from ragenta.schemas.errors import InputError
 from ragenta.submissions.workbooks import wording
+from ragenta.workers.io.cells import displayed
 from ragenta.workers.io.inputs.workbook import Area
 from ragenta.workers.storage.ownership import EXPORT_MARK
 
@@ -39,6 +41,7 @@ class _Look(NamedTuple):
     marked: bool
     quoted: bool
     unlocked: bool
+    unformatted: bool
 
 
 class WorkbookEditor:
@@ -48,7 +51,7 @@ class WorkbookEditor:
         self._styles: dict[_Look, int] = {}
 
     def sheet(self, part: str) -> "SheetEditor":
-        return SheetEditor(self._part(part), self._style)
+        return SheetEditor(self._part(part), self._style, self._shows)
 
     def save(self, stream: BinaryIO) -> None:
         sheets = (name for name in self._archive.namelist() if name.startswith("xl/worksheets/"))
@@ -81,6 +84,17 @@ class WorkbookEditor:
             before[-1].addnext(_new(book, "calcPr"))
         book.find("{*}calcPr").set("fullCalcOnLoad", "1")
 
+    def _shows(self, style: int, number: float) -> bool:
+        """Not if the style's format would show 36 as 3600%, 2019 as a date or 99.95 as 100."""
+        styles = self._part(_STYLES)
+        key = styles.find("{*}cellXfs")[style].get("numFmtId", "0")
+        own = styles.find(f"{{*}}numFmts/{{*}}numFmt[@numFmtId='{int(key)}']")
+        code = BUILTIN_FORMATS.get(int(key)) if own is None else own.get("formatCode")
+        if not code or is_date_format(code):
+            return False
+        digits = re.findall(r"\d+(?:\.\d+)?", displayed(number, code).replace(",", ""))
+        return code == "General" or [*map(float, digits)] == [abs(number)]
+
     def _style(self, look: _Look) -> int:
         """The number of a style with this look. It is added, so no other cell changes."""
         if not any(look[1:]):
@@ -94,6 +108,8 @@ class WorkbookEditor:
             if look.unlocked:
                 _child(style, "protection", len(style.findall("{*}alignment"))).set("locked", "0")
                 style.set("applyProtection", "1")
+            if look.unformatted:
+                style.attrib.update({"numFmtId": "0", "applyNumberFormat": "1"})
             if look.quoted:
                 style.set("quotePrefix", "1")
             if look.marked:
@@ -110,8 +126,10 @@ class WorkbookEditor:
 class SheetEditor:
     """Rows count from 1 and columns from 0. Only rows that exist can be written to."""
 
-    def __init__(self, root: Element, style: Callable[[_Look], int]) -> None:
-        self._root, self._style = root, style
+    def __init__(
+        self, root: Element, style: Callable[[_Look], int], shows: Callable[[int, float], bool]
+    ) -> None:
+        self._root, self._style, self._shows = root, style, shows
         self._is_protected = root.find("{*}sheetProtection") is not None
         self._rows: dict[int, Element] = {}
         number = 0
@@ -134,17 +152,24 @@ class SheetEditor:
         if cell is None or cell.find("{*}f") is not None:
             return "" if cell is None else "="
         text = "".join(cell.itertext()).strip()
+        if text and cell.get("t") == "b":
+            return str(text == "1")
         return shared_text(int(text)).strip() if text and cell.get("t") == "s" else text
 
+    def is_hidden(self, column: int) -> bool:
+        span = self._column(column)
+        return span is not None and span.get("hidden") in ("1", "true")
+
     def write(self, row: int, column: int, value: str | float, like: int, marked: bool) -> None:
-        """Writes text or a number, never a formula, in the style of the row's cell `like`."""
+        """Writes a text or a value, never a formula, in the style of the row's cell `like`."""
         if column > _LAST_COLUMN:
             raise InputError("The sheet has no free column. Use --format csv.")
         parent, cells, text = self._rows[row], self._cells(row), str(value)
         base, quoted = self._style_at(row, like), text.startswith(wording.FORMULA_STARTS)
         wrapped = len(text.split()) > 1 and self._width(column) >= _WIDE
+        unformatted = not isinstance(value, str | bool) and not self._shows(base, value)
         # Unlocked, or else a reviewer could not correct it.
-        style = self._style(_Look(base, wrapped, marked, quoted, self._is_protected))
+        style = self._style(_Look(base, wrapped, marked, quoted, self._is_protected, unformatted))
         cell = _new(parent, "c", r=f"{get_column_letter(column + 1)}{row}", s=str(style))
         if isinstance(value, str):
             cell.set("t", "inlineStr")
@@ -152,6 +177,9 @@ class SheetEditor:
             lines = value if wrapped else value.replace("\n", " · ")
             content.text = _LOOKS_ESCAPED.sub("_x005F_", wording.cell_text(lines))
             content.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+        elif isinstance(value, bool):
+            cell.set("t", "b")
+            _child(cell, "v", 0).text = str(int(value))
         else:
             _child(cell, "v", 0).text = text
         if column in cells:

@@ -1,6 +1,5 @@
 """The question workbook, with a run's answers in its own cells."""
 
-import re
 import zipfile
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -9,17 +8,15 @@ from typing import BinaryIO
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer
 from ragenta.schemas.settings.questions import QuestionSettings
-from ragenta.submissions.workbooks import wording
+from ragenta.submissions.workbooks import entries, wording
 from ragenta.submissions.workbooks.editing import SheetEditor, WorkbookEditor
 from ragenta.workers.io.inputs import MalformedFileError, check_questions
 from ragenta.workers.io.inputs.fields import find_field
-from ragenta.workers.io.inputs.question_tables import QuestionTable, column_number, yes_and_no
+from ragenta.workers.io.inputs.question_tables import QuestionTable, column_number
 from ragenta.workers.io.inputs.questions import find_questions
 from ragenta.workers.io.inputs.rows import open_bytes
 from ragenta.workers.storage.run import Run
 
-# Not "No records are kept."
-_OPENS_WITH_VERDICT = re.compile(r"(yes|no)\s*(?:[.,:;!—–\[]|$)", re.IGNORECASE)
 _WIDTHS = {"Answer": 40, "Evidence": 70}
 
 
@@ -80,8 +77,8 @@ class _Form:
         self._added: dict[str, int] = {}
         answer = self._given(columns.answer, "--answer-column")
         evidence = self._given(columns.evidence, "--evidence-column")
-        answer = table.answer_column if answer is None else answer
-        evidence = table.comment_column(answer) if evidence is None else evidence
+        answer = self._shown(table.answer_column) if answer is None else answer
+        evidence = self._shown(table.comment_column(answer)) if evidence is None else evidence
         if answer is not None and answer == evidence:
             raise InputError("The answers and the evidence need a column each.")
         self._last = max(self._cells.last_column(table.table.line), answer or 0, evidence or 0)
@@ -93,14 +90,19 @@ class _Form:
         doubts = [doubt] if (doubt := wording.doubt(answer)) else []
         explanation, texts = "", {self._question: answer.question}
         if answer.status == "answered":
-            entry = _entry(answer, self._sheet.options_at(row, self._answer))
+            options = self._sheet.options_at(row, self._answer)
+            entry = entries.entry(answer, options)
             explanation = answer.answer
             if not self._is_free(row, self._answer):
-                if self._content(row, self._answer).casefold() != str(entry).casefold():
+                if not _agrees(self._content(row, self._answer), entry):
                     doubts.append("The response cell was taken, and is as it was.")
+            elif options == ():
+                doubts.append("The drop-down's options could not be read.")
             elif entry is None:
                 doubts.append("None of the drop-down's options says this.")
             else:
+                if options and entries.says_more(entry, answer):
+                    doubts.append("The drop-down's option says more than yes or no.")
                 self._write(row, self._answer, entry, bool(doubts))
                 texts[self._answer] = str(entry)
                 explanation = "" if entry == answer.answer else answer.answer
@@ -131,6 +133,10 @@ class _Form:
             )
         return at
 
+    def _shown(self, column: int | None) -> int | None:
+        """What is written to a hidden column would be sent on without anybody reading it."""
+        return None if column is None or self._cells.is_hidden(column) else column
+
     def _is_free(self, row: int, column: int) -> bool:
         merge = self._sheet.merge_at(row, column)
         is_covered = merge and (merge.top, merge.left) != (row, column)
@@ -147,28 +153,15 @@ class _Form:
                 self._write(line, self._last, header, False)
         return self._added[header]
 
-    def _write(self, row: int, column: int, value: str | float, marked: bool) -> None:
+    def _write(self, row: int, column: int, value: entries.Entry, marked: bool) -> None:
         like = self._question if column in self._added.values() else column
         self._cells.write(row, column, value, like=like, marked=marked)
 
 
-def _entry(answer: Answer, options: tuple[str, ...] | None) -> str | float | None:
-    """What goes in a response cell with this drop-down, if it has one. None if nothing fits."""
-    value = answer.choice or answer.value
-    if value is None and options and (opening := _OPENS_WITH_VERDICT.match(answer.answer)):
-        value = opening[1].lower() == "yes"
-    if isinstance(value, bool):
-        if words := yes_and_no(options):
-            return words[not value]
-        # The answer's own first word is in the question's language.
-        word = re.match(r"[^\W\d]{1,5}\b", answer.answer)
-        value = word[0] if word else ("No", "Yes")[value]
-    elif isinstance(value, int | float) and answer.unit:
-        value = f"{value:,}{'' if answer.unit == '%' else ' '}{answer.unit}"
-    elif isinstance(value, list):
-        value = "\n".join(value)
-    if options is None:
-        return answer.answer if value is None else value
-    said = re.sub(r"\s*\[[\d, ]+\]", "", answer.answer).rstrip(".")
-    wanted = {str(each).casefold() for each in (value, answer.value, said) if each is not None}
-    return next((option for option in options if option.casefold() in wanted), None)
+def _agrees(content: str, entry: entries.Entry | None) -> bool:
+    """Whether a cell that is filled already says the same, maybe in other words."""
+    if entry is None:
+        return False
+    if (said := entries.verdict(content)) is not None:
+        return said is entries.verdict(str(entry))
+    return entries.comparable(content) == entries.comparable(entry)

@@ -19,6 +19,7 @@ from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Claim, ShownPassage
 from ragenta.schemas.settings import Settings
 from ragenta.submissions.export import export_run
+from ragenta.submissions.workbooks.entries import entry
 from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import check_questions, read_questions
 from ragenta.workers.storage.run import Run
@@ -211,6 +212,80 @@ def test_a_workbook_that_changed_moved_or_is_signed_is_refused(tmp_path, run_of)
         export(run)
     assert not (tmp_path / "filled.xlsx").exists()
     assert written(EXAMPLE, export(run, questions=str(EXAMPLE)))["C5"] == "Yes"
+
+
+def test_the_original_is_never_written_to_by_any_name(tmp_path, run_of):
+    original = shutil.copy(EXAMPLE, tmp_path / "q.xlsx")
+    run = run_of(original, YES)
+    for to, questions in (f"file://{original}", None), (str(original), str(EXAMPLE)):
+        with pytest.raises(InputError, match="never written to"):
+            export_run(run, "xlsx", to, questions=questions, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "yes", "no"),
+    [
+        ("1 - Yes|2 - No|3 - N/A", "1 - Yes", "2 - No"),
+        ("✔ Yes|✘ No", "✔ Yes", "✘ No"),
+        ("Ja / Yes|Nein / No", "Ja / Yes", "Nein / No"),
+        ("是|否|不适用", "是", "否"),
+        ("Tak|Nie|Nie dotyczy", "Tak", "Nie"),
+        ("N/A|O|N", "O", "N"),
+        ("Partly Compliant|Fully Compliant|Non-Compliant", "Fully Compliant", "Non-Compliant"),
+        ("Yes, in part|Yes|No (explain)", "Yes", "No (explain)"),
+        ("Yes, always|Yes, on request|No", None, "No"),
+        ("Yes|N/A|Non-applicable|No aplica|No data", "Yes", None),
+        ("Yes (<50%)|Yes (>50%)|No", None, "No"),
+        ("TRUE|FALSE", True, False),
+    ],
+)
+def test_yes_and_no_are_in_the_drop_downs_words(options, yes, no):
+    assert [entry(each, tuple(options.split("|"))) for each in (YES, NO)] == [yes, no]
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "expected"),
+    [
+        (says("Oui, toujours."), ("Oui", "Non"), "Oui"),
+        (says("No. 10 is ours."), ("Yes", "No"), None),
+        (says("30, no more."), ("Yes", "No"), None),
+        (says("It is so.", value=True), None, "Yes"),
+        (says("That.", value=1000.0, unit="GB"), ("100 GB", "1000 GB"), "1000 GB"),
+        (says("Three.", value=3), ("2", "3"), 3),
+        (says("That.", value=10**16 + 1), None, "10,000,000,000,000,001"),
+    ],
+)
+def test_an_entry_says_what_the_answer_does(answer, options, expected):
+    assert entry(answer, options) == expected
+
+
+def test_cells_show_their_answers_and_doubts_are_in_view(tmp_path, run_of):
+    def change(sheet):
+        for row, code in enumerate(["0%", "dd/mm/yyyy", "0", "#,##0.00"], 2):
+            sheet.cell(row, 3).number_format = code
+        for row, source in enumerate(['"TRUE,FALSE"', '"Yes - fully,No"', 'INDIRECT("A")'], 6):
+            sheet.add_data_validation(DataValidation("list", formula1=source, sqref=f"C{row}"))
+        sheet["C9"] = True
+        sheet.column_dimensions["D"].hidden = True
+
+    rows = [["ID", "Question", "Response", "Notes"], *([n, f"What is {n}?"] for n in range(1, 9))]
+    original = form(tmp_path / "q.xlsx", rows, change)
+    numbers = [says("That.", value=value) for value in (36, 2019, 99.95, 1200.5)]
+    filled = export(run_of(original, *numbers, *[YES] * 4))
+    found, sheet = written(original, filled), openpyxl.load_workbook(filled).active
+    entered = [found.get(f"C{row}") for row in range(2, 10)]
+    assert entered == [36, 2019, 99.95, 1200.5, True, "Yes - fully", None, None]
+    assert [sheet.cell(row, 3).number_format for row in range(2, 6)] == [
+        *["General"] * 3,
+        "#,##0.00",
+    ]
+    assert not any(name.startswith("D") for name in found)
+    assert [found[f"E{row}"].partition("\n")[0] for row in range(6, 10)] == [
+        YES.answer,
+        "REVIEW. The drop-down's option says more than yes or no.",
+        "REVIEW. The drop-down's options could not be read.",
+        YES.answer,
+    ]
 
 
 def test_a_filled_in_copy_among_the_documents_is_no_source(tmp_path, run_of):
