@@ -56,21 +56,31 @@ class Catalog:
         """An id comes before a folder, and a folder before a glob, as names may hold `[` or `*`."""
         if entry in self.documents or entry in self.unread:
             return {entry}
-        path = normalize("NFC", entry).replace("\\", "/").removeprefix("./")
+        path = normalize("NFC", entry)
+        # A grid's folder comes as it is spelled, and must not get the documents of a look-alike.
+        if path.endswith("/") and (
+            own := {name for _, name in self._under(path) if name.startswith(entry)}
+        ):
+            return own
+        path = path.replace("\\", "/").removeprefix("./")
         # Only a name itself sorts before itself with a NUL added.
         found = self._between(path, f"{path}\0") or self._under(f"{path.rstrip('/')}/")
         if not found and path in ("", ".", "/"):
             found = self._names
-        start, *wildcards = re.split(r"[*?[]", path)
-        if not found and wildcards:
-            # As in .gitignore, a glob takes whole folders, and without a slash, at any depth.
-            glob, start = (path.rstrip("/"), start) if "/" in path else (f"**/{path}", "")
+        if not found and re.search(r"[*?[]", path):
             try:
-                pattern = re.compile(f"{glob_translate(glob)}|{glob_translate(f'{glob}/**')}")
+                # In "Deals [2024]/*.pdf", the brackets are a part of the name.
+                found = self._matching(path.replace("[", "[[]")) or self._matching(path)
             except (ValueError, re.error) as error:
                 raise QuestionError(f"`within` has a bad glob, {entry!r}: {error}") from None
-            found = [each for each in self._under(start) if pattern.match(each[0])]
         return {name for _, name in found}
+
+    def _matching(self, glob: str) -> list[tuple[str, str]]:
+        """As in .gitignore, a glob takes whole folders, and without a slash, at any depth."""
+        glob = glob.rstrip("/") if "/" in glob else f"**/{glob}"
+        pattern = re.compile(f"{glob_translate(glob)}|{glob_translate(f'{glob}/**')}")
+        start = re.split(r"[*?[]", glob)[0]
+        return [each for each in self._under(start) if pattern.match(each[0])]
 
     def _under(self, prefix: str) -> list[tuple[str, str]]:
         return self._between(prefix, f"{prefix}\U0010ffff")
