@@ -1,6 +1,7 @@
 """Gold for a grid: a row for each cell, with its question's id, its document and its value."""
 
 from collections.abc import Iterator
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -8,7 +9,8 @@ from ragenta.evaluation.values import is_number
 from ragenta.schemas.questions import Question
 from ragenta.workers.io.inputs import find_field, read_rows
 from ragenta.workers.io.inputs.fields import RowError, as_id, is_blank, unpack_cell
-from ragenta.workers.io.inputs.rows import refusal
+from ragenta.workers.io.inputs.rows import WORKBOOKS, open_file, refusal
+from ragenta.workers.io.inputs.workbook import Shown
 from ragenta.workers.storage.grid import cell_id
 
 _QUESTIONS = ("question_id", "qid", "id")
@@ -18,6 +20,7 @@ _ROWS = ("within", "document", "folder", "document_id", "doc_id")
 def read_cell_gold(path: str) -> Iterator[Question]:
     """Each cell's id with its gold fields. Nothing if the file's first row names no cell."""
     seen: set[str] = set()
+    dates = _dates(path) if path.lower().endswith(WORKBOOKS) else {}
     for line, row in read_rows(path):
         question, within = find_field(row, *_QUESTIONS), find_field(row, *_ROWS)
         if not (seen or (question and within)):
@@ -32,7 +35,21 @@ def read_cell_gold(path: str) -> Iterator[Question]:
             raise refusal(path, line, f"the cell {key} is there twice.")
         seen.add(key)
         value = find_field(row, "value")
-        yield Question(key, "", fields=row | (_gold_fields(row[value]) if value else {}))
+        gold = _gold_fields(dates.get((line, str(row[value])), row[value])) if value else {}
+        yield Question(key, "", fields=row | gold)
+
+
+def _dates(path: str) -> dict[tuple[int, str], date]:
+    """By line and shown text. An answer's date is ISO, however the gold's cell is formatted."""
+    with open_file(path) as sheets:
+        assert isinstance(sheets, list)
+        return {
+            (line, cell.text): cell.stored
+            for sheet in sheets
+            for line, cells in sheet.rows()
+            for cell in cells
+            if isinstance(cell, Shown) and isinstance(cell.stored, date)
+        }
 
 
 def _gold_fields(value: Any) -> dict[str, Any]:

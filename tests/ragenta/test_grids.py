@@ -12,13 +12,14 @@ import pytest
 from ragenta.evaluation.subjects import Subject
 from ragenta.report import write_report
 from ragenta.schemas.errors import InputError
-from ragenta.schemas.records import Answer
+from ragenta.schemas.records import Answer, Claim
 from ragenta.schemas.requests import Usage
 from ragenta.submissions.export import export_run
+from ragenta.tasks.text.citations import strip_marks
 from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.storage.ownership import EXPORT_MARK
 from ragenta.workers.storage.run import Run
-from tests.ragenta.report.runs import contracts, railway, save_run
+from tests.ragenta.report.runs import answered, contracts, railway, save_run
 
 
 @pytest.fixture
@@ -67,6 +68,13 @@ def test_a_column_has_one_type_and_a_name_of_its_own(tmp_path, values, column):
     ]
     frame = Run(save_run(tmp_path / "run", answers, each="folder")).grid()
     assert frame["question folder"].to_list() == column
+
+
+def test_a_cell_keeps_sources_that_disagree_apart(tmp_path):
+    claims = [Claim(text="Delaware."), Claim(text="New York.", from_other_source=True)]
+    answer = answered("law@a", "Which law?", claims, [], question_id="law", within="a")
+    frame = Run(save_run(tmp_path / "run", [answer], each="document")).grid()
+    assert frame["law"].to_list() == [strip_marks(answer.answer)]
 
 
 def test_the_workbook_has_typed_cells_marks_and_evidence(run, tmp_path):
@@ -125,6 +133,16 @@ def test_eval_scores_cells_by_value(run, tmp_path, kind):
     assert verdicts == {f"{q}@contract-{n}.pdf": right for q, n, _, right in cells}
     assert evaluation.metrics["overall_accuracy"].value == pytest.approx(4 / 9)
     assert evaluation.by("question_id")["renews"]["overall_accuracy"].value == 0.5
+
+
+def test_a_gold_date_is_read_whatever_its_format(run, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["question_id", "document", "value"])
+    book.active.append(["start", "contract-0.pdf", datetime.date(2000, 3, 1)])
+    book.active["C2"].number_format = "dd/mm/yyyy"
+    book.save(tmp_path / "gold.xlsx")
+    evaluation = Subject(run.location, str(tmp_path / "gold.xlsx")).evaluate()
+    assert [each.id for each in evaluation.questions if each.right] == ["start@contract-0.pdf"]
 
 
 def test_the_report_shows_the_cost_where_there_is_one(run, tmp_path):

@@ -43,7 +43,12 @@ def _value(answer: Answer) -> Any:
     if answer.status != "answered":
         return None
     if answer.value is None:
-        return " ".join(claim.text for claim in answer.claims) or answer.answer
+        # Or else two sources that disagree would read as one statement.
+        sentences = (
+            f"Another source says: {claim.text}" if at and claim.from_other_source else claim.text
+            for at, claim in enumerate(answer.claims)
+        )
+        return " ".join(sentences) or answer.answer
     if isinstance(answer.value, str) and not answer.choice:
         with suppress(ValueError):
             return datetime.date.fromisoformat(answer.value)
