@@ -26,6 +26,10 @@ CORPORA = {
     "filings": "documents",
     "questionnaire": "policies",
     "contracts": "documents",
+    "manuals": "documents",
+    "statutes": "documents",
+    "guides": "documents",
+    "handbooks": "documents",
 }
 _AT_ONCE = 16
 

@@ -54,7 +54,7 @@ def _dates(path: str) -> dict[tuple[int, str], date]:
 
 def _gold_fields(value: Any) -> dict[str, Any]:
     """The value, as the fields that give the gold of any other question."""
-    if is_blank(value):
+    if is_blank(value) or str(value).strip(" .").casefold() == "not stated":
         return {"answers": []}
     if is_number(value):
         return {"answers": [f"{Decimal(str(value)):f}"]}

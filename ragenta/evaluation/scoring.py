@@ -195,7 +195,7 @@ def _score_answers(
     kinds = {name for question in questions for name in VERDICTS if name in question.scores}
     for question in questions:
         if question.right is not None:
-            if len(kinds) > 1:
+            if len(kinds) > 1 or {"question_id", "within"} <= question.input.keys():
                 question.scores["overall_accuracy"] = float(question.right)
             is_wrong = question.status == "answered" and not question.right
             question.scores["wrong_answer_rate"] = float(is_wrong)

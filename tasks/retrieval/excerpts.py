@@ -1,10 +1,9 @@
 """The passage of a whole document that fits a query best."""
 
-from collections import Counter
 from dataclasses import replace
 
 from ragenta.schemas.questions import Passage
-from ragenta.tasks.text.word_overlap import stems
+from ragenta.tasks.text.word_overlap import rare_share
 
 # About the 512 tokens that a reranker reads.
 _CHARACTERS = 2000
@@ -18,7 +17,6 @@ def best_excerpt(document: Passage, query: str) -> Passage:
     if len(document.text) <= _CHARACTERS:
         return document
     texts = split_text(document.text, _CHARACTERS, lambda parts: [*map(len, parts)]) or [""]
-    found = [stems(query) & stems(text) for text in texts]
-    spread = Counter(word for words in found for word in words)
-    best = max(range(len(texts)), key=lambda at: sum(1 / spread[w] for w in sorted(found[at])))
+    worth = rare_share(query, texts)
+    best = max(range(len(texts)), key=lambda at: worth(texts[at]))
     return replace(document, id=f"{document.id}::chunk-{best}", text=texts[best])

@@ -19,7 +19,7 @@ from ragenta.schemas.errors import InputError
 from ragenta.schemas.records import Answer, Claim, ShownPassage
 from ragenta.schemas.settings import Settings
 from ragenta.submissions.export import export_run
-from ragenta.submissions.workbooks.entries import entry
+from ragenta.submissions.workbooks.entries import entry, says_more
 from ragenta.workers.io.corpus.finding import Corpus
 from ragenta.workers.io.inputs import check_questions, read_questions
 from ragenta.workers.storage.run import Run
@@ -314,3 +314,9 @@ def test_any_other_run_gets_a_new_workbook_with_typed_cells(tmp_path, run_of):
     assert [cell.value for cell in evidence[2]] == row
     with pytest.raises(InputError, match="gets a new workbook"):
         export(run, answer_column="C")
+
+
+def test_whether_a_no_to_a_question_complies_is_for_a_person_to_say():
+    asked = NO.model_copy(update={"question": "Do you store passwords in plain text?"})
+    required = NO.model_copy(update={"question": "Passwords must be hashed."})
+    assert [says_more("Non-compliant", each) for each in (asked, required)] == [True, False]

@@ -11,7 +11,7 @@ from ragenta.workers.io.documents.captions import attach_captions
 # For each reader, the endings that it takes. Its libraries load when it is first needed.
 _READERS = {
     "plain.read_text": ".txt .text",
-    "plain.read_restructured_text": ".rst",
+    "restructured.read_restructured_text": ".rst",
     "plain.read_markdown": ".md .markdown",
     "html.read_html": ".html .htm .xhtml",
     "pdf.read_pdf": ".pdf",

@@ -1,4 +1,4 @@
-"""Reads plain text, Markdown and reStructuredText."""
+"""Reads plain text and Markdown."""
 
 import html
 import re
@@ -22,9 +22,6 @@ _FRONT_MATTER = re.compile(
 )
 _NOTE = re.compile(r'<div class="footnote-definition" id="(.*?)">((?s:.*?))</div>')
 _NOTE_MARK = re.compile(r'<sup class="footnote-reference"><a href="#(.*?)">')
-_UNDERLINED = re.compile(
-    r"^(?:([=~^\"'`#*+-])\1{2,} *\n)? *(\w.{0,200})\n([=~^\"'`#*+-])\3{2,} *$", re.MULTILINE
-)
 _NUMBERED = re.compile(r"^([ \t>]*)(\d{1,9})[.)] +(?=[^\W_]|\*+\w|[\[(\"])", re.MULTILINE)
 # Stands around an item's number as it was typed, on its way through the parser.
 _TYPED = "\ue7f5"
@@ -44,23 +41,6 @@ def text_of(data: bytes) -> str:
         raise UnreadableError("it is not text, or is UTF-16 with no byte order mark")
     text = _TERMINAL_CODE.sub("", text)
     return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
-
-
-def read_restructured_text(data: bytes) -> Document:
-    """Finds the headings. The rest stays as it was typed."""
-    text, position = text_of(data), 0
-    document = Document()
-    # A heading's level is the order in which its kind of underline first appears.
-    levels: dict[tuple[str, str], int] = {}
-    for found in _UNDERLINED.finditer(text):
-        level = levels.setdefault((found[1], found[3]), len(levels) + 1)
-        document.blocks += [
-            Text(text[position : found.start()].strip()),
-            Heading(found[2].strip(), level),
-        ]
-        position = found.end()
-    document.blocks.append(Text(text[position:].strip()))
-    return document
 
 
 def read_markdown(data: bytes) -> Document:

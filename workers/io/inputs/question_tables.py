@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 from ragenta.schemas.settings.questions import QuestionSettings
 from ragenta.workers.io.inputs import columns
+from ragenta.workers.io.inputs.drop_downs import has_yes_and_no
 from ragenta.workers.io.inputs.fields import (
     QUESTION_IDS,
     Row,
@@ -23,11 +24,6 @@ from ragenta.workers.io.inputs.tables import HEAD_ROWS, Cells, Table, find_heade
 from ragenta.workers.io.inputs.workbook import Sheet
 
 Announce = Callable[[str], None]
-
-_YES_NO = (
-    *("yes/no", "y/n", "true/false", "compliant/non-compliant", "compliant/not compliant"),
-    *("ja/nein", "ja/nee", "oui/non", "sí/no", "si/no", "sì/no", "sim/não"),
-)
 
 
 class _NoColumnError(RowError):
@@ -58,7 +54,7 @@ class QuestionTable:
             if not columns.ABOUT.search(self.table.columns.get(at, ""))
         ]
         for at in named or others:
-            if any(yes_and_no(sheet.options_at(line, at)) for line, _ in self.head):
+            if any(has_yes_and_no(sheet.options_at(line, at)) for line, _ in self.head):
                 return at
         plain = [at for at in named if at not in self._named(columns.COMMENT)]
         return next(iter(plain or named), None)
@@ -80,13 +76,6 @@ class QuestionTable:
             and not columns.ABOUT.search(columns.label(name))
         }
         return sorted(used, key=lambda at: 2 * used[at] > len(self.head))
-
-
-def yes_and_no(options: tuple[str, ...] | None) -> tuple[str, str] | None:
-    """A drop-down's own words for yes and no, if it has both."""
-    words = {option.casefold(): option for option in options or ()}
-    pairs = (pair.split("/") for pair in _YES_NO)
-    return next(((words[yes], words[no]) for yes, no in pairs if {yes, no} <= words.keys()), None)
 
 
 def column_named(table: Table, row: Row, given: str) -> str | None:

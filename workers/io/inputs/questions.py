@@ -17,6 +17,7 @@ from ragenta.schemas.questions import Question, QuestionId
 from ragenta.schemas.settings.questions import QuestionSettings
 from ragenta.workers.io.inputs.answer_fields import answer_fields
 from ragenta.workers.io.inputs.choices import take_choices
+from ragenta.workers.io.inputs.drop_downs import has_yes_and_no
 from ragenta.workers.io.inputs.fields import (
     PASSAGE_LISTS,
     QUESTION_TEXTS,
@@ -35,7 +36,6 @@ from ragenta.workers.io.inputs.question_tables import (
     Announce,
     QuestionTable,
     open_question_tables,
-    yes_and_no,
 )
 from ragenta.workers.io.inputs.rows import STDIN, Location, refusal
 from ragenta.workers.io.inputs.workbook import Shown
@@ -204,7 +204,7 @@ def _wants_yes_or_no(table: QuestionTable, line: int, question: Question) -> boo
     if not table.sheet or table.answer_column is None or question.choices:
         return False
     options = table.sheet.options_at(line, table.answer_column)
-    return bool(yes_and_no(options)) and not _OPEN_QUESTION.match(question.text)
+    return has_yes_and_no(options) and not _OPEN_QUESTION.match(question.text)
 
 
 def _question(row: Row, text_name: str, id_names: tuple[str, ...]) -> Question:

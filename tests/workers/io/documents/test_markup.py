@@ -85,6 +85,22 @@ def test_restructured_text_has_sections():
     assert chunks == [(None, "Half price.", "Fares > Children")]
 
 
+def test_restructured_text_keeps_its_code_and_tables():
+    page = (
+        ".. _fares:\n\nPass ``--half`` to :func:`~pay`, as `the guide <https://a.example>`__ says::"
+        "\n\n    pay --half\n\n      --now\n\n.. versionadded:: 2\n\n   Cards work.\n\n"
+        ".. code-block:: sh\n   :linenos:\n\n   echo ``a``\n\n"
+        "+-------+------+\n| Flag  | Fare |\n+=======+======+\n| ``c`` | half |\n"
+        "|       | fare |\n+-------+------+\n"
+    )
+    [chunk] = cut("a.rst", page).chunks
+    assert chunk.text.split("\n\n") == [
+        *("Pass --half to pay, as the guide says:", "```\npay --half", "  --now\n```"),
+        *(".. versionadded:: 2", "   Cards work.", "```\necho ``a``\n```"),
+        "| Flag | Fare |\n| --- | --- |\n| c | half fare |",
+    ]
+
+
 def test_an_e_book_is_read_in_the_order_of_its_spine():
     package = """<package xmlns:dc="urn:dc"><dc:title>Tides</dc:title>
     <item id="a" href="a%20b.xhtml"/><item id="z" href="z.xhtml"/>
