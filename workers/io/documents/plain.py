@@ -2,6 +2,7 @@
 
 import html
 import re
+import textwrap
 from collections.abc import Iterator
 
 import pyromark
@@ -25,6 +26,18 @@ _NOTE_MARK = re.compile(r'<sup class="footnote-reference"><a href="#(.*?)">')
 _NUMBERED = re.compile(r"^([ \t>]*)(\d{1,9})[.)] +(?=[^\W_]|\*+\w|[\[(\"])", re.MULTILINE)
 # Stands around an item's number as it was typed, on its way through the parser.
 _TYPED = "\ue7f5"
+# Notes and tabs, as MyST and MkDocs write them. Plain Markdown would make code of their prose.
+_FENCED_NOTE = re.compile(
+    r"^(?P<fence>`{3,9})\{(?P<kind>note|tip|hint|important|attention|caution|warning|danger|error"
+    r"|seealso|admonition|tab(?:-item)?|version(?:added|changed|removed)|deprecated)\}"
+    r"(?P<title>.*)\n(?P<body>(?:(?!(?P=fence)).*\n)*+)(?P=fence) *$",
+    re.MULTILINE,
+)
+_INDENTED_NOTE = re.compile(
+    r"^(?:!!!|\?\?\?\+?|===(?= \")) (?P<kind>[\w-]*)(?P<title>.*)\n"
+    r"(?P<body>(?:(?: *\n)*+(?: {4}|\t).*\n?)++)",
+    re.MULTILINE,
+)
 _TAG = re.compile(r"<([a-zA-Z]\w*)(?:[\s,][^<>]*)?(?<!/)>")
 _TERMINAL_CODE = re.compile("\0|\x1b\\[[\\d;]*m")
 # The parser's tree can be many times the size of its text.
@@ -49,6 +62,7 @@ def read_markdown(data: bytes) -> Document:
     if front := _FRONT_MATTER.match(text):
         named = re.search(r"^title *[:=](.*)", front[2], re.MULTILINE | re.IGNORECASE)
         document.title, text = named[1].strip(" \t\"'>|") if named else "", text[front.end() :]
+    text = _INDENTED_NOTE.sub(_as_prose, _FENCED_NOTE.sub(_as_prose, text))
     for piece in _pieces(text):
         markup = pyromark.html(_with_typed_numbers(piece), options=_MARKDOWN)
         document.blocks += parse_html(_notes_in_place(_as_typed(markup))).blocks
@@ -56,6 +70,14 @@ def read_markdown(data: bytes) -> Document:
     if not document.title and isinstance(first, Heading) and first.level == 1:
         document.title = first.text
     return document
+
+
+def _as_prose(note: re.Match[str]) -> str:
+    """Its kind and title open its first sentence: "versionadded 2.1: Cards work."."""
+    label = " ".join(f"{note['kind']} {note['title']}".replace('"', "").split())
+    body = textwrap.dedent(note["body"]).strip("\n")
+    gap = " " if body[:1].isalpha() else "\n\n"
+    return f"{label.removeprefix('tab ')}:{gap}{body}\n"
 
 
 def _pieces(text: str) -> Iterator[str]:

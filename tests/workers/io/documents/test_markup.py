@@ -101,6 +101,23 @@ def test_restructured_text_keeps_its_code_and_tables():
     ]
 
 
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("```{note}\nDogs ride free.\n```\n", "note: Dogs ride free."),
+        (
+            '!!! warning "Dogs"\n\n    They ride free.\n\nCats pay.',
+            "warning Dogs: They ride free.\n\nCats pay.",
+        ),
+        ("````{tab} Linux\n```\n~/fares\n```\n````\n", "Linux:\n\n```\n~/fares\n```"),
+        ("```{code-block} sh\npay --half\n```\n", "```\npay --half\n```"),
+        ("```{r}\nx <- 1\n```\n", "```\nx <- 1\n```"),
+    ],
+)
+def test_a_note_or_a_tab_in_markdown_is_prose(page, text):
+    assert [chunk.text for chunk in cut("a.md", page).chunks] == [text]
+
+
 def test_an_e_book_is_read_in_the_order_of_its_spine():
     package = """<package xmlns:dc="urn:dc"><dc:title>Tides</dc:title>
     <item id="a" href="a%20b.xhtml"/><item id="z" href="z.xhtml"/>
