@@ -20,16 +20,15 @@ from ragenta.workers.io.inputs import read_questions
 
 RowT = TypeVar("RowT")
 
+# Model-written questions on software manuals, statutes and companies' policies.
+JOBS = ("manuals", "guides", "statutes", "handbooks")
 CORPORA = {
     "wiki": "corpus.jsonl",
     "web": "corpus.jsonl",
     "filings": "documents",
     "questionnaire": "policies",
     "contracts": "documents",
-    "manuals": "documents",
-    "statutes": "documents",
-    "guides": "documents",
-    "handbooks": "documents",
+    **dict.fromkeys(JOBS, "documents"),
 }
 _AT_ONCE = 16
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.answering import Answerer, is_right
+from benchmarks.answering import JOBS, Answerer, is_right
 from ragenta.schemas.questions import Question
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.finders import confidence
@@ -47,6 +47,7 @@ ROWS = {
     "filings/questions.jsonl": 10,
     "questionnaire/gold.jsonl": 13,
     "contracts/gold.jsonl": 136,
+    **{f"{name}/questions.jsonl": 40 for name in JOBS},
 }
 # The rows that are asked again, without the passages that their answer rested on.
 WITHOUT_ANSWER = {
@@ -58,7 +59,7 @@ WITHOUT_ANSWER = {
 }
 # With so few rows a signal could get the wrong sign by chance, so each is held to its own.
 _AGAINST = {"computes", "contested", "several", "unused_dates", "opposed", "is_no"}
-_AGAINST |= {"contradiction", "no_figure", "bare_no", "other_date"}
+_AGAINST |= {"contradiction", "no_figure", "bare_no", "other_date", "echo"}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
 _PENALTY = 1.5
 # Users bring such documents, and most other rows are from Wikipedia.
@@ -81,7 +82,7 @@ async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
                 for a, b in zip(questions[:25], questions[25:], strict=False)
             ]
         labelled += [(state, False) for state in await answerer.answer("", again, abstain_below=0)]
-        _add_all(samples, labelled)
+        _add_all(samples, labelled * (_DOCUMENTS_WEIGHT if file.startswith(JOBS) else 1))
     for path in sorted(Path(__file__).with_name("questions").iterdir()):
         states = await answerer.answer(f"{path.stem}/", [*read_questions(path)], abstain_below=0)
         labelled = list(zip(states, is_right([state.answer for state in states]), strict=True))
@@ -111,7 +112,7 @@ def _add(samples: dict[str, list], finding: Finding, right: bool, question: Ques
         samples[finding.kind].append((own, right))
     if finding.kind in ("reading", "fact"):
         # What is known before the reasoner is asked, which decides whether it is.
-        samples["reading"].append(({k: v for k, v in own.items() if k != "check"}, right))
+        samples["reading"].append(({k: v for k, v in own.items() if k != "holds"}, right))
     if "reasoner" in finding.signals and question.fields.get("answers") in (["yes"], ["no"]):
         direction = {name: finding.signals[name] for name in _DIRECTION}
         samples["verdict_is_yes"].append((direction, question.fields["answers"] == ["yes"]))

@@ -1,27 +1,41 @@
 """A fact in prose. The reader marks it, and where that leaves doubt the reasoner has its say."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Extract
 from ragenta.tasks.finders.confidence import confidence
-from ragenta.tasks.finders.quoting import names_found, quotable, quote_fact, window
-from ragenta.tasks.finders.reasoning import check_answer, short_reply
+from ragenta.tasks.finders.quoting import (
+    FACT_WORDS,
+    best_pieces,
+    names_found,
+    quotable,
+    quote,
+    quote_fact,
+)
+from ragenta.tasks.finders.reasoning import check_answer
+from ragenta.tasks.finders.windows import (
+    PLAIN,
+    Window,
+    best_windows,
+    run_around,
+    text_around,
+    window_at,
+)
 from ragenta.tasks.prompts.passages import plain_passage, with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import dates
 from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.units import Unit
-from ragenta.tasks.text.word_overlap import share_found
+from ragenta.tasks.text.word_overlap import share_found, stems
 
 # In the reranker's logits. A passage this far behind the best is not worth a model's time.
 _READER_WEIGHT, _MARGIN = 0.3, 4.0
-# Below this confidence the reasoner is asked. Below these log odds it checks so many readings.
-_SURE, _PLAIN_CHECK, _CHECKED = 0.8, 1.0, 3
-# The reasoner is slow, so it reads only this much around the answer.
-_WINDOW_WORDS = 110
+# Below this confidence the reasoner is asked. In doubt, it is shown pieces of so many passages.
+_SURE, _PASSAGES = 0.8, 4
 # The log odds, of the reader and of the reasoner, that a further item needs.
 _FURTHER_READING, _FURTHER_CHECK = -3.0, 0.5
 # A shorter sentence is a heading.
@@ -34,10 +48,9 @@ async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
     if language_of(sub.text) is not ENGLISH or sub.explain:
         return None
     readings = await _read_leaders(sub, context)
-    if not readings:
-        return None
-    plain = _finding(sub, *readings[0], readings)
-    if plain and not plain.signals["contested"] and confidence(plain) >= _SURE:
+    plain = _finding(sub, *readings[0], readings) if readings else None
+    is_clear = plain and not (plain.signals["contested"] or plain.signals["echo"])
+    if plain and is_clear and confidence(plain) >= _SURE:
         return plain
     return await _checked(sub, readings, context)
 
@@ -45,7 +58,7 @@ async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
 async def _read_leaders(sub: SubQuestion, context: Context) -> Readings:
     """Best first."""
     leaders = sub.leaders(_MARGIN)
-    firsts = await asyncio.gather(*(_read(sub, c.passage, None, context) for c in leaders))
+    firsts = await asyncio.gather(*(_read(sub, c, quotable(c.passage), context) for c in leaders))
     for candidate, reading in zip(leaders, firsts, strict=True):
         candidate.reading = reading
         candidate.add_score(_READER_WEIGHT * max(reading.score if reading else -20, -20))
@@ -53,7 +66,8 @@ async def _read_leaders(sub: SubQuestion, context: Context) -> Readings:
     if readings:
         # The best passage may give the answer again, or more of it, in another sentence.
         best, first = readings[0]
-        second = await _read(sub, best.passage, first.unit, context)
+        others = [unit for unit in quotable(best.passage) if unit != first.unit]
+        second = await _read(sub, best, others, context)
         is_new = second and share_found(second.answer, first.unit.text) < 1
         if second and is_new and second.score > _FURTHER_READING:
             readings.insert(1, (best, second))
@@ -61,37 +75,30 @@ async def _read_leaders(sub: SubQuestion, context: Context) -> Readings:
 
 
 async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Finding | None:
-    """The reasoner checks the first reading. In doubt it reads for itself, and checks the rest."""
-    best, first = readings[0]
-    checked: dict[tuple[Candidate, Reading], Finding] = {}
-
-    async def check(candidate: Candidate, reading: Reading) -> None:
-        if finding := _finding(sub, candidate, reading, readings):
-            around = window(candidate.passage, reading.unit, _WINDOW_WORDS)
-            finding.signals["check"] = await check_answer(sub, around, reading.answer, context)
-            checked[candidate, reading] = replace(finding, kind="fact")
-
-    await check(best, first)
-    if checked and checked[best, first].signals["check"] > _PLAIN_CHECK:
-        others = [
-            (candidate, reading)
-            for candidate, reading in readings[1:]
-            if candidate is best and _may_add(sub, checked[best, first], best.passage, reading)
-        ]
-    else:
-        own = await _own_reading(sub, best.passage, first.unit, context)
-        if own and all(reading.unit != own.unit for _, reading in readings):
-            readings.insert(1, (best, own))
-        others = readings[1:_CHECKED]
-    await asyncio.gather(*(check(*each) for each in others))
-    found = [(each, checked[each]) for each in readings if each in checked]
+    """The reasoner reads around the first reading and, in doubt, around the best pieces too."""
+    windows = [await window_at(sub, c, reading.unit, context) for c, reading in readings[:1]]
+    if not windows or windows[0].holds <= PLAIN:
+        windows = await best_windows(
+            sub, await best_pieces(sub, _PASSAGES, context), context, windows
+        )
+    found: list[tuple[Window, Finding]] = []
+    for window in windows:
+        source = window.candidate
+        known = (its for each, its in readings if each is source and its.unit in window.units)
+        reading = next(known, None) or await _read(sub, source, window.units, context)
+        if reading and (finding := _finding(sub, source, reading, readings)):
+            finding.signals["holds"] = window.holds
+            found.append((window, replace(finding, kind="fact")))
     if not found:
         return None
-    (source, _), chosen = max(found, key=lambda pair: confidence(pair[1]))
-    for (candidate, reading), other in found:
-        holds = candidate is source and other.signals["check"] > _FURTHER_CHECK
-        if holds and other is not chosen and _may_add(sub, chosen, candidate.passage, reading):
-            _add_further(chosen, other, candidate.passage, reading)
+    window, chosen = max(found, key=lambda pair: confidence(pair[1]))
+    passage = window.candidate.passage
+    for candidate, reading in readings:
+        other = candidate is window.candidate and _finding(sub, candidate, reading, readings)
+        if other and _may_add(sub, chosen, passage, reading):
+            around = text_around(sub, passage, reading.unit)
+            if await check_answer(sub, around, reading.answer, context) > _FURTHER_CHECK:
+                _add_further(chosen, other, passage, reading)
     return chosen
 
 
@@ -100,24 +107,16 @@ def _may_add(sub: SubQuestion, chosen: Finding, passage: Passage, reading: Readi
     unit, trial = reading.unit, DraftAnswer([*chosen.draft.claims], [*chosen.draft.passages])
     is_one = english.answer_type(sub.text) in ("number", "date") or unit.kind == "row"
     is_heading = unit.kind == "sentence" and len(unit.text.split()) < _FEWEST_WORDS
-    return not (is_one or is_heading) and quote_fact(trial, passage, unit)
-
-
-async def _own_reading(
-    sub: SubQuestion, passage: Passage, near: Unit, context: Context
-) -> Reading | None:
-    own = await short_reply("reasoner_read", sub, window(passage, near, _WINDOW_WORDS), context)
-    holders = (unit for unit in quotable(passage) if share_found(own.text, unit.text) == 1)
-    return next((Reading(own.text, _FURTHER_READING, unit) for unit in holders), None)
+    is_said = any(unit.text == " ".join((c.evidence or "").split()) for c in trial.claims)
+    return not (is_one or is_heading or is_said) and quote_fact(trial, passage, unit)
 
 
 async def _read(
-    sub: SubQuestion, passage: Passage, without: Unit | None, context: Context
+    sub: SubQuestion, candidate: Candidate, own: Sequence[Unit], context: Context
 ) -> Reading | None:
-    own = [unit for unit in quotable(passage) if unit != without]
     if not own:
         return None
-    text = with_heading(passage, " ".join(unit.text for unit in own))
+    text = with_heading(candidate.passage, " ".join(unit.text for unit in own))
     [span] = await context.models.call(Extract(sub.text, (text,)))
     answer, position = text[span.start : span.end].strip(), len(text)
     for unit in reversed(own) if answer else ():
@@ -139,12 +138,23 @@ def _finding(
     draft = DraftAnswer(typed=sub.answer_type.extract(phrase, unit.text))
     if sub.is_typed and sub.answer_type.schema and not draft.typed:
         return None
-    quote_fact(draft, passage, unit, phrase)
+    rare = sub.rare_share()
+    # An item with none of the question's words is one of many that its lead introduces.
+    is_list = unit.kind == "item" and not rare(unit.text) and not draft.typed
+    is_echo = stems(phrase) <= stems(sub.text)
+    around = run_around(passage, unit, FACT_WORDS - len(passage.title.split()))
+    is_plain = all(each.kind != "code" and not each.lead for each in around)
+    if is_list and unit.lead:
+        quote_fact(draft, passage, unit.lead)
+    elif (reading.score < 0 or is_echo) and around[1:] and is_plain and not draft.typed:
+        # The answer is often in the sentence beside the one that the reader stopped at.
+        quote(draft, passage, around)
+    else:
+        quote_fact(draft, passage, unit, phrase)
     others = [(each, its) for each, its in readings if each is not candidate]
     # A passage that gives the same answer is no rival.
     rivals = [each for each, its in others if share_found(reading.answer, its.answer) <= 0.5]
     rival = max((each.fused_score or 0 for each in rivals), default=-100)
-    rare = sub.rare_share()
     signals = {
         "relevance": candidate.rerank_score or 0,
         "reader": reading.score,
@@ -156,6 +166,7 @@ def _finding(
         "contested": float(sum(each is candidate for each, _ in readings) > 1),
         "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
         "other_date": float(_has_other_date(sub.text, passage, unit)),
+        "echo": float(is_echo and " or " not in sub.text),
         "computes": float(english.asks_to_compute(sub.text)),
     }
     return Finding("reading", draft, signals, phrase)

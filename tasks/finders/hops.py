@@ -2,12 +2,14 @@
 
 import re
 
-from ragenta.tasks.finders.quoting import closest, quotable, quote_fact, window
+from ragenta.schemas.questions import Passage
+from ragenta.tasks.finders.quoting import closest, quotable, quote_fact
 from ragenta.tasks.finders.reasoning import check_answer, short_reply
 from ragenta.tasks.prompts.passages import with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.languages import ENGLISH, language_of
+from ragenta.tasks.text.units import Unit
 from ragenta.tasks.text.word_overlap import share_found, stems
 
 _PASSAGES, _WINDOW_WORDS = 3, 80
@@ -18,7 +20,7 @@ async def find_hop(sub: SubQuestion, context: Context) -> Finding | None:
     if not chain:
         return None
     text = "\n".join(
-        window(each.passage, closest(sub.text, each.passage), _WINDOW_WORDS) for each in chain
+        _digest(each.passage, closest(sub.text, each.passage), _WINDOW_WORDS) for each in chain
     )
     reply = await short_reply("reasoner_answer", sub, text, context)
     holders = [
@@ -62,6 +64,17 @@ async def find_hop(sub: SubQuestion, context: Context) -> Finding | None:
         "computes": float(english.asks_to_compute(sub.text)),
     }
     return Finding("hop", draft, signals, reply.text)
+
+
+def _digest(passage: Passage, around: Unit, most_words: int) -> str:
+    """The unit, the passage's opening, and as many of the unit's neighbours as fit."""
+    own = quotable(passage)
+    middle, kept, words = own.index(around), [], 0
+    for k in sorted(range(len(own)), key=lambda k: abs(k - middle + 0.25) if k else 0.5):
+        words += len(own[k].text.split())
+        if k == middle or words <= most_words:
+            kept.append(k)
+    return with_heading(passage, " ".join(own[k].text for k in sorted(kept)))
 
 
 def _chain(sub: SubQuestion) -> list[Candidate]:

@@ -3,17 +3,18 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import groupby
+from pathlib import PurePosixPath
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.records import Claim
-from ragenta.tasks.prompts.passages import heading, with_heading
+from ragenta.tasks.prompts.passages import heading, with_source
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, SubQuestion
 from ragenta.tasks.steps.rerank import relevance
 from ragenta.tasks.text import english
 from ragenta.tasks.text.citations import disarm_marks
 from ragenta.tasks.text.tables import cells
 from ragenta.tasks.text.units import Unit, units
-from ragenta.tasks.text.word_overlap import share_found, stems
+from ragenta.tasks.text.word_overlap import share_found, stems, unaccented
 
 FACT_WORDS = 45
 _MOST_UNITS = 32
@@ -60,7 +61,7 @@ async def best_pieces(
     rare = sub.rare_share()
     found.sort(key=lambda pair: -rare(pair[1].with_lead))
     del found[most:]
-    texts = [with_heading(each.passage, unit.with_lead) for each, unit in found]
+    texts = [with_source(each.passage, unit.with_lead, sub.query) for each, unit in found]
     scores = await relevance(sub, texts, context)
     pieces = [
         Piece(each, unit, score, rare(unit.with_lead))
@@ -78,7 +79,7 @@ def quote(draft: DraftAnswer, passage: Passage, quoted: list[Unit]) -> None:
         if unit.kind == "item" and quoted[1:]:
             text = f"- {text}"
         elif unit is quoted[0] and unit.kind != "code" and _lacks_subject(text, passage):
-            text = f"{disarm_marks(passage.title or heading(passage))}: {text}"
+            text = f"{disarm_marks(_subject(passage))}: {text}"
         add_claim(draft, text, passage, (unit.start, unit.end))
 
 
@@ -93,8 +94,9 @@ def quote_fact(draft: DraftAnswer, passage: Passage, unit: Unit, phrase: str = "
     quote(trial, passage, in_context(passage, unit))
     first = trial.claims[0]
     if passage in draft.passages:
-        first.text = first.text.removeprefix(f"{passage.title}: ")
-    if phrase and share_found(phrase, unit.text) < 1 and not first.text.startswith(passage.title):
+        first.text = first.text.removeprefix(f"{_subject(passage)}: ")
+    is_in_title = share_found(phrase, unit.text) < share_found(phrase, passage.title)
+    if is_in_title and not first.text.startswith(passage.title):
         first.text = f"{disarm_marks(passage.title)}: {first.text}"
     is_list = any(each.lead == unit for each in units(passage.text))
     fits = is_list or sum(len(claim.text.split()) for claim in trial.claims) <= room
@@ -132,27 +134,23 @@ def _around(phrase: str, sentence: str, room: int) -> str:
     return "… " * bool(start) + kept + " …" * (end < len(words))
 
 
+def _subject(passage: Passage) -> str:
+    """What its pronouns most likely stand for. A title that is only a file's name says nothing."""
+    is_file = PurePosixPath(passage.doc_id).stem == passage.title != passage.doc_id
+    last = passage.section.rpartition(" > ")[2]
+    return last if is_file or " > " in passage.section else passage.title or last
+
+
 def _lacks_subject(sentence: str, passage: Passage) -> bool:
-    is_named = stems(passage.title or heading(passage)) & stems(sentence)
+    is_named = stems(_subject(passage)) & stems(sentence)
     is_bare = english.opens_with_pronoun(sentence) or (
-        english.has_pronoun(sentence) and not is_named
+        english.has_pronoun(sentence) and not (is_named or passage.section)
     )
-    return bool(heading(passage)) and is_bare
+    return bool(_subject(passage)) and is_bare
 
 
 def closest(words: str, passage: Passage) -> Unit:
     return max(quotable(passage), key=lambda unit: share_found(words, unit.text))
-
-
-def window(passage: Passage, around: Unit, most_words: int) -> str:
-    """The unit, the passage's opening, and as many of the unit's neighbours as fit."""
-    own = quotable(passage)
-    middle, kept, words = own.index(around), [], 0
-    for k in sorted(range(len(own)), key=lambda k: abs(k - middle + 0.25) if k else 0.5):
-        words += len(own[k].text.split())
-        if k == middle or words <= most_words:
-            kept.append(k)
-    return with_heading(passage, " ".join(own[k].text for k in sorted(kept)))
 
 
 def add_claim(draft: DraftAnswer, text: str, passage: Passage, span: tuple[int, int]) -> None:
@@ -172,12 +170,18 @@ def in_context(passage: Passage, unit: Unit) -> list[Unit]:
     before = [each for each in every if each.end <= unit.start][-1:]
     if unit.lead:
         return [unit.lead, unit]
-    is_bare = english.opens_with_pronoun(unit.text) and not heading(passage)
+    is_bare = english.opens_with_pronoun(unit.text) and not _subject(passage)
     return [*before, unit] if is_bare else [unit]
 
 
 def names_found(question: str, passage: Passage) -> float:
     """The share of the question's names and numbers that the passage or its file's name has."""
-    names = " ".join(english.names(question))
+    names = english.names(question)
     text = f"{passage.doc_id.replace('_', ' ')} {heading(passage)} {passage.text}"
-    return share_found(names, text) if names else 1.0
+    # A stem would pass Markovski for Marković.
+    found = [share_found(name, text) == 1 and _plain(name)[:-1] in _plain(text) for name in names]
+    return sum(found) / len(found) if found else 1.0
+
+
+def _plain(text: str) -> str:
+    return unaccented(text).replace(",", "")

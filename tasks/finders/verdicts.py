@@ -1,21 +1,18 @@
-"""Yes or no, and choices. Yes needs support, No needs contradiction, and silence is neither."""
+"""Yes or no. Yes needs support, No needs contradiction, and silence is neither."""
 
 import math
 import re
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from dataclasses import dataclass, replace
 
-from ragenta.schemas.records import Claim
-from ragenta.schemas.requests import Complete, Infer, Inference
+from ragenta.schemas.requests import Infer, Inference
 from ragenta.tasks.answer_types import TypedValue
-from ragenta.tasks.finders.confidence import weighted
+from ragenta.tasks.finders.confidence import confidence, weighted
 from ragenta.tasks.finders.quoting import Piece, best_pieces, in_context, names_found, quote
 from ragenta.tasks.finders.reasoning import yes_odds
-from ragenta.tasks.prompts import render
+from ragenta.tasks.finders.windows import text_around
 from ragenta.tasks.prompts.passages import plain_passage, with_heading
 from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text import english
-from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.numbers import Quantity, quantities
 from ragenta.tasks.text.word_overlap import stems
 
@@ -26,6 +23,10 @@ _FEWEST_WORDS = 3
 # In the reranker's logits: what the rarer words of the question are worth, and what a No costs,
 # because a classifier sees contradiction in much that is only different.
 _RARE_WEIGHT, _NO_PENALTY = 15.0, 3.0
+# Below this confidence the other verdict is tried too.
+_SURE = 0.7
+# In place of the reasoner's, where code has compared two figures.
+_COMPUTED_ODDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class _Verdict:
     piece: Piece
     # The probability that the piece entails the statement or, for No, contradicts it.
     shown: float
+    is_computed: bool = False
 
     @property
     def worth(self) -> float:
@@ -57,40 +59,68 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
         for piece, each in zip(tested, inferences, strict=True)
         for value in (True, False)
     ]
-    # The reasoner adds nothing to the classifier on a checklist's statements.
-    kind, signals, allowed = "statement", {}, verdicts
-    if compared := await _compare(sub.text, tested, context):
-        allowed = [_Verdict(*compared, 1.0)]
-    if english.is_question(sub.text):
+    compared = await _compare(sub.text, tested, context)
+    allowed = [_Verdict(*compared, 1.0, is_computed=True)] if compared else verdicts
+    # What a search finds is often silent. A passage that came with the question seldom is.
+    if english.is_question(sub.text) and tested[0].candidate.hit.score is None:
         signals = await _evidence(sub, pieces, inferences, context)
-        # What a search finds is often silent. A passage that came with the question seldom is.
-        kind = "verdict" if tested[0].candidate.hit.score is None else kind
         lean = weighted("verdict_is_yes", signals)
         signals["lean"] = 3.0 if compared else min(4.0, abs(lean))
         allowed = allowed if compared else [each for each in verdicts if each.value == (lean > 0)]
-    verdict = max(allowed, key=lambda each: each.worth)
+        finding = _finding(sub, max(allowed, key=lambda each: each.worth), verdicts)
+        return finding and replace(finding, kind="verdict", signals=finding.signals | signals)
+    return await _checked(sub, allowed, verdicts, context)
+
+
+async def _checked(
+    sub: SubQuestion, allowed: list[_Verdict], verdicts: list[_Verdict], context: Context
+) -> Finding | None:
+    """The reasoner reads around the best verdict and, in doubt, around the best other one."""
+    ranked = sorted(allowed, key=lambda each: -each.worth)
+    other = [each for each in ranked if each.value != ranked[0].value][:1]
+    may_abstain = context.settings.abstain and context.settings.abstain_below
+    found: list[Finding] = []
+    for verdict in [ranked[0], *other]:
+        # The reasoner may find a Yes that the classifier missed. Its No may be mere silence.
+        is_open = verdict.value and english.is_question(sub.text)
+        is_shown = verdict.shown >= 0.5 or is_open or not (may_abstain or found)
+        if not (is_shown and (finding := _finding(sub, verdict, verdicts))):
+            continue
+        if not english.is_question(sub.text):
+            # The reasoner adds nothing to the classifier on a checklist's statements.
+            return finding
+        finding.kind, odds = "question", _COMPUTED_ODDS * (1 if verdict.value else -1)
+        if not verdict.is_computed:
+            text = text_around(sub, verdict.piece.passage, verdict.piece.unit)
+            question = english.without_requests(sub.text).strip()
+            odds = await yes_odds("reasoner_yes_no", context, passage=text, question=question)
+        finding.signals["for_yes" if verdict.value else "for_no"] = odds if verdict.value else -odds
+        found.append(finding)
+        if confidence(finding) >= _SURE:
+            break
+    return max(found, key=confidence, default=None)
+
+
+def _finding(sub: SubQuestion, verdict: _Verdict, verdicts: list[_Verdict]) -> Finding | None:
     piece = verdict.piece
     if _has_bound(sub.text) and not re.search(r"\d", " ".join(stems(_whole(piece)))):
         # Only a figure can settle it.
         return None
-    # Of a checklist's statements, a document is silent on many that it comes close to.
-    may_abstain = context.settings.abstain and context.settings.abstain_below
-    if may_abstain and verdict.shown < 0.5 and not english.is_question(sub.text):
-        return None
     draft = DraftAnswer(typed=TypedValue(verdict.value))
     quote(draft, piece.passage, in_context(piece.passage, piece.unit))
-    signals |= {
+    is_plain = verdict.value or verdict.is_computed or english.DENIES.search(_whole(piece))
+    signals = {
         "shown": _log_odds(verdict.shown),
         "opposed": max(each.shown for each in verdicts if each.value != verdict.value),
         "is_no": float(not verdict.value),
-        "bare_no": float(not (verdict.value or compared or english.DENIES.search(_whole(piece)))),
+        "bare_no": float(not is_plain),
         "relevance": piece.relevance,
         "passage": piece.candidate.rerank_score or 0,
         "rare": piece.rare,
         "coverage": sub.rare_share()(plain_passage(piece.passage)),
         "names": names_found(sub.text, piece.passage),
     }
-    return Finding(kind, draft, signals)
+    return Finding("statement", draft, signals)
 
 
 async def _evidence(
@@ -161,19 +191,3 @@ def _has_bound(question: str) -> bool:
 
 def _unit(figure: Quantity, text: str) -> str | frozenset[str]:
     return figure.unit or stems(english.unit_after_number(text))
-
-
-async def find_option(sub: SubQuestion, context: Context) -> Finding | None:
-    """The reasoner sees the options without their labels, so it can favour none."""
-    if language_of(sub.text) is not ENGLISH:
-        return None
-    passages = [each.passage for each in sub.kept[:2]]
-    text = " ".join(" ".join(map(plain_passage, passages)).split()[:_REASONER_WORDS])
-    options = sorted(sub.answer_type.options, key=lambda choice: choice.text)
-    values = {"passage": text, "question": sub.text, "options": [each.text for each in options]}
-    reply = await context.models.call(
-        Complete(render("reasoner_option", context.settings, **values))
-    )
-    chosen = max(options, key=lambda each: SequenceMatcher(None, each.text, reply.text).ratio())
-    draft = DraftAnswer([Claim(text=chosen.text)], passages, typed=TypedValue(chosen.label))
-    return Finding("option", draft, {"likelihood": max(-4, reply.log_probability)})

@@ -10,6 +10,7 @@ from ragenta.schemas.questions import Passage
 from ragenta.tasks.text.citations import disarm_marks
 from ragenta.tasks.text.sentences import sentence_spans
 from ragenta.tasks.text.units import Unit, units
+from ragenta.tasks.text.word_overlap import stems
 
 ReplyT = TypeVar("ReplyT")
 
@@ -56,6 +57,18 @@ def plain_passage(passage: Passage) -> str:
 
 def with_heading(passage: Passage, text: str) -> str:
     return f"{heading(passage)}: {text}" if heading(passage) else text
+
+
+def with_source(passage: Passage, text: str, question: str) -> str:
+    """After its heading, and after its file's name if the question uses a word of that."""
+    return file_name_for(passage, question) + with_heading(passage, text)
+
+
+def file_name_for(passage: Passage, question: str) -> str:
+    """A manual's page seldom names its product, and an encoder favours any text that does."""
+    name = " ".join(re.findall(r"[^\W_]+", re.sub(r"\.\w{1,8}$", "", passage.doc_id)))
+    words = stems(name) & stems(question) - stems(heading(passage))
+    return f"{name} > " if any(word.isalpha() for word in words) else ""
 
 
 async def within_context(

@@ -5,7 +5,8 @@ from ragenta.tasks.finders.confidence import confidence
 from ragenta.tasks.finders.excerpts import find_excerpt, find_items
 from ragenta.tasks.finders.facts import find_fact
 from ragenta.tasks.finders.hops import find_hop
-from ragenta.tasks.finders.verdicts import find_option, find_verdict
+from ragenta.tasks.finders.options import find_option
+from ragenta.tasks.finders.verdicts import find_verdict
 from ragenta.tasks.state import Context, QuestionState
 from ragenta.tasks.steps import step
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ragenta.schemas.requests import Rerank, RerankMultilingual
 from ragenta.schemas.settings import Settings
-from ragenta.tasks.prompts.passages import narrowed
+from ragenta.tasks.prompts.passages import file_name_for, narrowed
 from ragenta.tasks.state import Candidate, Context, QuestionState, SubQuestion
 from ragenta.tasks.steps import step
 from ragenta.tasks.text.languages import ENGLISH, language_of
@@ -48,7 +48,10 @@ async def rerank(state: QuestionState, context: Context) -> None:
 
 async def _score(sub: SubQuestion, candidates: list[Candidate], context: Context) -> list[float]:
     worth, most = sub.rare_share(), sys.maxsize if context.is_large else _MOST_WORDS
-    texts = [narrowed(each.passage, worth, most) for each in candidates]
+    texts = [
+        file_name_for(each.passage, sub.query) + narrowed(each.passage, worth, most)
+        for each in candidates
+    ]
     scores = await relevance(sub, texts, context)
     for candidate, score in zip(candidates, scores, strict=True):
         candidate.rerank_score = score

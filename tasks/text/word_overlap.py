@@ -20,8 +20,12 @@ _WORD = re.compile(
 @functools.lru_cache(maxsize=4096)
 def stems(text: str) -> frozenset[str]:
     """The beginnings of the words that carry meaning. Numbers stay whole."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return frozenset(map(_stem, set(_WORD.findall(plain.casefold())) - FUNCTION_WORDS))
+    return frozenset(map(_stem, set(_WORD.findall(unaccented(text))) - FUNCTION_WORDS))
+
+
+def unaccented(text: str) -> str:
+    """And in lower case."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def _stem(word: str) -> str:

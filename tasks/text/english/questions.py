@@ -129,7 +129,7 @@ def _last_clause(question: str) -> str:
 
 def answer_type(question: str) -> str:
     """The name of the answer type that the wording asks for, or `explanation`."""
-    clause = _last_clause(question)
+    clause = _SETTING.sub("", _last_clause(question))
     # "Encrypted at rest?" and "Stress: a cause?" have no verb to put first, and no word that asks.
     is_bare = re.search(r"(?:\w\wed\b|in place|: ).*\?$", clause) and not (
         question_words(question) or _REQUEST.search(question)
@@ -143,6 +143,12 @@ def answer_type(question: str) -> str:
 
 
 _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|shall|must|may"
+# "If I edit it, " before "does it reload?".
+_SETTING = re.compile(
+    r"^(?:if|when|once|after|before|while|under|in|on|for|with|as|according)\b"
+    rf"(?:(?!\b{_ASKS})[^?]){{1,200}}?, (?=(?:{_AUXILIARY}) (?![^?]*\b(?:what|which|whom)\b))",
+    re.IGNORECASE,
+)
 _REQUEST = any_of(
     "if (?:yes|so|no|not)|please|show|give|provide|include|explain|describe|state|specify|attach"
     "|answer|list|elaborate"
@@ -174,6 +180,12 @@ _DATE = re.compile(r"^(?:when|(?:in |on )?(?:what|which) (?:year|date))\b", re.I
 
 _DETERMINERS = word_list("a an the any all your our some each every")
 _VERB = re.compile(r"\w{2,}ed$|(?:kept|held|done|made|sent|built|run|written|given|taken|known)$")
+_INFINITIVE = re.compile(
+    r"(?:access|add|allow|apply|ask|be|bring|cancel|change|charge|choose|claim|copy|create|delete"
+    r"|disclose|edit|export|get|give|go|handle|have|hold|install|keep|leave|log|make|need|notify"
+    r"|object|pay|print|provide|read|receive|refuse|remove|report|request|require|run|see|sell|send"
+    r"|set|share|sign|store|support|take|tell|transfer|use|view|vote|work|write|\w+(?:ate|i[sz]e|ify))$"
+)
 _BOUNDS = (
     (
         operator.ge,
@@ -191,6 +203,8 @@ _BOUNDS = (
 def as_statement(question: str) -> str:
     """A yes-or-no question as its source would put it: "Do you log?" becomes "We log."."""
     text = _last_clause(question).rstrip("?. ")
+    setting = found[0] if (found := _SETTING.match(text)) else ""
+    text = text.removeprefix(setting)
     if not _YES_NO.match(text) or len(text.split()) < 3:
         return without_requests(question)
     auxiliary, *words = text.split()
@@ -198,12 +212,14 @@ def as_statement(question: str) -> str:
         subject = 1
     else:
         # The subject ends where the verb begins.
-        verbs = [k for k, word in enumerate(words) if k and _VERB.match(word)]
+        is_modal = auxiliary.lower() in word_list("can could will would should shall must may")
+        verb = _INFINITIVE if is_modal else _VERB
+        verbs = [k for k, word in enumerate(words) if k and verb.match(word)]
         later = [k for k in verbs if words[k - 1].lower() not in _DETERMINERS]
         nouns = [k for k, word in enumerate(words) if k > 1 and word in _DETERMINERS]
         subject = next(iter(later + nouns), 1 + (words[0].lower() in _DETERMINERS))
     helps = auxiliary.lower() not in ("do", "does")
-    text = " ".join([*words[:subject], *[auxiliary.lower()] * helps, *words[subject:]])
+    text = setting + " ".join([*words[:subject], *[auxiliary.lower()] * helps, *words[subject:]])
     text = re.sub(r"\byour\b", "our", re.sub(r"\byou\b", "we", text))
     return f"{text[0].upper()}{text[1:]}."
 

@@ -4,7 +4,9 @@ import re
 
 from ragenta.tasks.text.english.words import FUNCTION_WORDS, NUMBER_WORDS, any_of
 
-_OPENS_WITH_PRONOUN = any_of("he|she|it|they|his|her|its|their|this|these|those|such|however|but")
+_OPENS_WITH_PRONOUN = any_of(
+    r"he|she|it(?! is \w+ (?:to|that)\b)|they|his|her|its|their|this|these|those|such|however|but"
+)
 _RAISES = re.compile(
     r"^To \w+ (?!.*, (?:we|you|the)\b)|\bwhether (?!or not .*,)"
     r"|\b(?:hypothesi[sz]ed?|sought to|aim(?:ed|s)? to)\b"
