@@ -43,18 +43,17 @@ def index_corpus(settings: Settings, session: Session | None = None) -> IndexRep
         with refusing():
             for backend in backends.values():
                 backend.check_writable()
-        with nullcontext(session) if session else Session(settings) as session:
+        # Nobody could look at a temporary server, and it takes as long to start as the embedder.
+        with nullcontext(session) if session else Session(settings, needs_prefect=False) as session:
             return session.run(_run_flow(settings, session))
 
 
 async def _run_flow(settings: Settings, session: Session) -> IndexReport:
     import ray
-    from prefect import flow
 
     from ragenta.workers.cluster.replica import driver_import_path
 
     pool = await session.pool(settings)
-    await session.prefect_ready()
     cores = int(ray.cluster_resources().get("CPU", 1))
     in_flight = min(_MOST_IN_FLIGHT, max(cores, 2 * pool.size))
     cut_on_ray = ray.remote(num_cpus=0.5, max_retries=2)(_cut)
@@ -78,7 +77,6 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
         return outcome
 
     # The parameters are for Prefect's pages. The settings, which may hold secrets, are not.
-    @flow(name="ragenta-index", flow_run_name="{corpus}", persist_result=False)
     async def index(corpus: str, to: str | None) -> IndexReport:
         with progress_bar() as progress:
 
@@ -93,6 +91,11 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
             except QuestionError as error:
                 raise FatalError(str(error)) from None
 
+    if session.has_prefect:
+        from prefect import flow
+
+        await session.prefect_ready()
+        index = flow(index, name="ragenta-index", flow_run_name="{corpus}", persist_result=False)
     return await index(settings.corpus or "", settings.index)
 
 

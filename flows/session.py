@@ -38,8 +38,10 @@ class Session:
     itself a `Models`, from any event loop.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, needs_prefect: bool = True) -> None:
+        """Without `needs_prefect`, Prefect is used only where the user has a server."""
         self.settings = settings
+        self.has_prefect = needs_prefect
         self.ray_address = settings.ray_address or os.environ.get("RAY_ADDRESS") or None
         self._exits = ExitStack()
         self._prefect_settings: dict[Any, Any] = {}
@@ -128,7 +130,11 @@ class Session:
     def _start_prefect(self, exits: ExitStack) -> None:
         from prefect.settings import get_current_settings
 
-        if not get_current_settings().api.url:
+        has_server = bool(get_current_settings().api.url)
+        self.has_prefect |= has_server
+        if not self.has_prefect:
+            return
+        if not has_server:
             url = exits.enter_context(temporary_server())
             self._prefect_settings = {"api.url": url, "logging.to_api.enabled": False}
             exits.enter_context(_without_proxy("127.0.0.1"))
