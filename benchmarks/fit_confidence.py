@@ -60,6 +60,8 @@ WITHOUT_ANSWER = {
 # With so few rows a signal could get the wrong sign by chance, so each is held to its own.
 _AGAINST = {"computes", "contested", "several", "unused_dates", "opposed", "is_no"}
 _AGAINST |= {"contradiction", "no_figure", "bare_no", "other_date", "echo"}
+# Few rows have a namesake, another year's figure or a No without a denial, but no answer is worse.
+_LEAST = {"names": 0.5, "other_date": 0.6, "opposed": 0.6, "bare_no": 3.0}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
 _PENALTY = 1.5
 # Users bring such documents, and most other rows are from Wikipedia.
@@ -108,6 +110,8 @@ def _add_all(samples: dict[str, list], labelled: list[tuple[QuestionState, bool]
 
 def _add(samples: dict[str, list], finding: Finding, right: bool, question: Question) -> None:
     own = {name: value for name, value in finding.signals.items() if name not in _DIRECTION}
+    if finding.kind == "verdict":
+        own = {name: value for name, value in own.items() if name not in _LEAST}
     if finding.kind != "reading":
         samples[finding.kind].append((own, right))
     if finding.kind in ("reading", "fact"):
@@ -129,7 +133,11 @@ def _regress(rows: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
         odds = weights[0] + (values - mean) / spread @ weights[1:]
         return (np.logaddexp(0, odds) - labels * odds).sum() + _PENALTY * (weights[1:] ** 2).sum()
 
-    bounds = [(-3, 3), *((None, 0) if name in _AGAINST else (0, None) for name in names)]
+    least = [_LEAST.get(name, 0) * each for name, each in zip(names, spread, strict=True)]
+    bounds = [(-3, 3)] + [
+        (None, -each) if name in _AGAINST else (each, None)
+        for name, each in zip(names, least, strict=True)
+    ]
     fitted = minimize(loss, np.zeros(len(bounds)), bounds=bounds).x
     weights = fitted[1:] / spread
     bias = fitted[0] - weights @ mean

@@ -89,7 +89,7 @@ class MethodSettings(SettingsGroup):
         0, ge=0, le=10, description="The most answers to add where sources differ on a fact."
     )
     abstain_below: float = Field(
-        0.3, ge=0, le=1, description="The least `confidence` that an answer needs."
+        0.35, ge=0, le=1, description="The least `confidence` that an answer needs."
     )
     min_confidence: float | None = Field(
         None, ge=-100, le=100, description="Also abstain if no reranker's logit reaches this."

@@ -1,8 +1,10 @@
 """A fact in prose. The reader marks it, and where that leaves doubt the reasoner has its say."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Extract
@@ -15,7 +17,7 @@ from ragenta.tasks.finders.quoting import (
     quote,
     quote_fact,
 )
-from ragenta.tasks.finders.reasoning import check_answer
+from ragenta.tasks.finders.reasoning import check_answer, short_reply
 from ragenta.tasks.finders.windows import (
     PLAIN,
     Window,
@@ -24,13 +26,13 @@ from ragenta.tasks.finders.windows import (
     text_around,
     window_at,
 )
-from ragenta.tasks.prompts.passages import plain_passage, with_heading
+from ragenta.tasks.prompts.passages import with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import dates
 from ragenta.tasks.text.languages import ENGLISH, language_of
-from ragenta.tasks.text.units import Unit
-from ragenta.tasks.text.word_overlap import share_found, stems
+from ragenta.tasks.text.units import Unit, units
+from ragenta.tasks.text.word_overlap import share_found
 
 # In the reranker's logits. A passage this far behind the best is not worth a model's time.
 _READER_WEIGHT, _MARGIN = 0.3, 4.0
@@ -38,6 +40,8 @@ _READER_WEIGHT, _MARGIN = 0.3, 4.0
 _SURE, _PASSAGES = 0.8, 4
 # The log odds, of the reader and of the reasoner, that a further item needs.
 _FURTHER_READING, _FURTHER_CHECK = -3.0, 0.5
+# Below these log odds of the reader, the reasoner reads too.
+_UNSURE = 2.0
 # A shorter sentence is a heading.
 _FEWEST_WORDS = 5
 
@@ -81,17 +85,19 @@ async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Fi
         windows = await best_windows(
             sub, await best_pieces(sub, _PASSAGES, context), context, windows
         )
-    found: list[tuple[Window, Finding]] = []
+    found: list[tuple[Window, Reading, Finding]] = []
     for window in windows:
         source = window.candidate
         known = (its for each, its in readings if each is source and its.unit in window.units)
         reading = next(known, None) or await _read(sub, source, window.units, context)
-        if reading and (finding := _finding(sub, source, reading, readings)):
-            finding.signals["holds"] = window.holds
-            found.append((window, replace(finding, kind="fact")))
+        if reading and (finding := _in_window(sub, window, reading, readings)):
+            found.append((window, reading, finding))
     if not found:
         return None
-    window, chosen = max(found, key=lambda pair: confidence(pair[1]))
+    window, reading, chosen = max(found, key=lambda each: confidence(each[2]))
+    if window.holds > 0 and (reading.score < _UNSURE or chosen.signals["echo"]):
+        own = await _own_reading(sub, window, reading, context)
+        chosen = (own and _in_window(sub, window, own, readings)) or chosen
     passage = window.candidate.passage
     for candidate, reading in readings:
         other = candidate is window.candidate and _finding(sub, candidate, reading, readings)
@@ -100,6 +106,32 @@ async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Fi
             if await check_answer(sub, around, reading.answer, context) > _FURTHER_CHECK:
                 _add_further(chosen, other, passage, reading)
     return chosen
+
+
+def _in_window(
+    sub: SubQuestion, window: Window, reading: Reading, readings: Readings
+) -> Finding | None:
+    finding = _finding(sub, window.candidate, reading, readings)
+    return finding and replace(
+        finding, kind="fact", signals=finding.signals | {"holds": window.holds}
+    )
+
+
+async def _own_reading(
+    sub: SubQuestion, window: Window, first: Reading, context: Context
+) -> Reading | None:
+    """The reasoner's, where it is in another sentence than the reader's."""
+    text = text_around(sub, window.candidate.passage, window.centre, window.units)
+    own = (await short_reply("reasoner_answer", sub, text, context)).text
+    holders = [unit for unit in window.units if share_found(own, unit.text) == 1]
+    is_other = holders and first.unit not in holders and not _echoes(own, sub.text)
+    return Reading(own, first.score, holders[0]) if is_other else None
+
+
+def _echoes(answer: str, question: str) -> bool:
+    """It only repeats words of a question that offers no choice."""
+    words, asked = (set(re.findall(r"\w+", text.casefold())) for text in (answer, question))
+    return words <= asked | english.FUNCTION_WORDS and "or" not in asked
 
 
 def _may_add(sub: SubQuestion, chosen: Finding, passage: Passage, reading: Reading) -> bool:
@@ -138,13 +170,14 @@ def _finding(
     draft = DraftAnswer(typed=sub.answer_type.extract(phrase, unit.text))
     if sub.is_typed and sub.answer_type.schema and not draft.typed:
         return None
-    rare = sub.rare_share()
-    # An item with none of the question's words is one of many that its lead introduces.
-    is_list = unit.kind == "item" and not rare(unit.text) and not draft.typed
-    is_echo = stems(phrase) <= stems(sub.text)
+    rare, is_echo = sub.rare_share(), _echoes(phrase, sub.text)
     around = run_around(passage, unit, FACT_WORDS - len(passage.title.split()))
     is_plain = all(each.kind != "code" and not each.lead for each in around)
-    if is_list and unit.lead:
+    if announced := _announced(passage, unit):
+        draft.typed = None
+        quote(draft, passage, [unit, *announced])
+    elif unit.kind == "item" and unit.lead and not (rare(unit.text) or draft.typed):
+        # An item with none of the question's words is one of many that its lead introduces.
         quote_fact(draft, passage, unit.lead)
     elif (reading.score < 0 or is_echo) and around[1:] and is_plain and not draft.typed:
         # The answer is often in the sentence beside the one that the reader stopped at.
@@ -159,17 +192,22 @@ def _finding(
         "relevance": candidate.rerank_score or 0,
         "reader": reading.score,
         "lead": min(_MARGIN, (candidate.fused_score or 0) - rival),
-        "rare": rare(plain_passage(passage)),
         "rare_near": rare(with_heading(passage, unit.with_lead)),
         "names": names_found(sub.text, passage),
-        "agreed": float(len(rivals) < len(others)),
         "contested": float(sum(each is candidate for each, _ in readings) > 1),
         "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
         "other_date": float(_has_other_date(sub.text, passage, unit)),
-        "echo": float(is_echo and " or " not in sub.text),
+        "echo": float(is_echo and not announced),
         "computes": float(english.asks_to_compute(sub.text)),
     }
     return Finding("reading", draft, signals, phrase)
+
+
+def _announced(passage: Passage, unit: Unit) -> list[Unit]:
+    """The table after a sentence such as "The following limits apply."."""
+    after = [each for each in units(passage.text) if each.start >= unit.end]
+    is_lead = unit.kind == "sentence" and english.points_ahead(unit.text)
+    return [*takewhile(lambda each: each.kind == "row", after)] if is_lead else []
 
 
 def _has_other_date(question: str, passage: Passage, unit: Unit) -> bool:

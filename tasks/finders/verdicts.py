@@ -9,7 +9,7 @@ from ragenta.tasks.answer_types import TypedValue
 from ragenta.tasks.finders.confidence import confidence, weighted
 from ragenta.tasks.finders.quoting import Piece, best_pieces, in_context, names_found, quote
 from ragenta.tasks.finders.reasoning import yes_odds
-from ragenta.tasks.finders.windows import text_around
+from ragenta.tasks.finders.windows import PLAIN, best_windows, text_around
 from ragenta.tasks.prompts.passages import plain_passage, with_heading
 from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text import english
@@ -23,8 +23,8 @@ _FEWEST_WORDS = 3
 # In the reranker's logits: what the rarer words of the question are worth, and what a No costs,
 # because a classifier sees contradiction in much that is only different.
 _RARE_WEIGHT, _NO_PENALTY = 15.0, 3.0
-# Below this confidence the other verdict is tried too.
-_SURE = 0.7
+# Below this confidence the reasoner looks around the best pieces too.
+_SURE = 0.6
 # In place of the reasoner's, where code has compared two figures.
 _COMPUTED_ODDS = 4.0
 
@@ -69,36 +69,60 @@ async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
         allowed = allowed if compared else [each for each in verdicts if each.value == (lean > 0)]
         finding = _finding(sub, max(allowed, key=lambda each: each.worth), verdicts)
         return finding and replace(finding, kind="verdict", signals=finding.signals | signals)
-    return await _checked(sub, allowed, verdicts, context)
+    ranked = sorted(allowed, key=lambda each: -each.worth)
+    may_abstain = context.settings.abstain and context.settings.abstain_below
+    if english.is_question(sub.text):
+        found = await _checked(sub, ranked, verdicts, context)
+        if not (compared or (found and confidence(found) >= _SURE)):
+            late = await _yes_nearby(sub, pieces, verdicts, context)
+            found = max(filter(None, (found, late)), key=confidence, default=None)
+        if found or may_abstain:
+            return found
+    # Of a checklist's statements, a document is silent on many that it comes close to. The reasoner
+    # adds nothing to the classifier there.
+    return None if may_abstain and ranked[0].shown < 0.5 else _finding(sub, ranked[0], verdicts)
 
 
 async def _checked(
-    sub: SubQuestion, allowed: list[_Verdict], verdicts: list[_Verdict], context: Context
+    sub: SubQuestion, ranked: list[_Verdict], verdicts: list[_Verdict], context: Context
 ) -> Finding | None:
-    """The reasoner reads around the best verdict and, in doubt, around the best other one."""
-    ranked = sorted(allowed, key=lambda each: -each.worth)
-    other = [each for each in ranked if each.value != ranked[0].value][:1]
-    may_abstain = context.settings.abstain and context.settings.abstain_below
+    """The best Yes and the best No that the classifier shows, if the reasoner agrees."""
     found: list[Finding] = []
-    for verdict in [ranked[0], *other]:
-        # The reasoner may find a Yes that the classifier missed. Its No may be mere silence.
-        is_open = verdict.value and english.is_question(sub.text)
-        is_shown = verdict.shown >= 0.5 or is_open or not (may_abstain or found)
-        if not (is_shown and (finding := _finding(sub, verdict, verdicts))):
+    for value in (True, False):
+        verdict = next((each for each in ranked if each.value is value and each.shown >= 0.5), None)
+        if not verdict or not (finding := _finding(sub, verdict, verdicts)):
             continue
-        if not english.is_question(sub.text):
-            # The reasoner adds nothing to the classifier on a checklist's statements.
-            return finding
-        finding.kind, odds = "question", _COMPUTED_ODDS * (1 if verdict.value else -1)
+        odds = _COMPUTED_ODDS
         if not verdict.is_computed:
             text = text_around(sub, verdict.piece.passage, verdict.piece.unit)
             question = english.without_requests(sub.text).strip()
             odds = await yes_odds("reasoner_yes_no", context, passage=text, question=question)
-        finding.signals["for_yes" if verdict.value else "for_no"] = odds if verdict.value else -odds
-        found.append(finding)
-        if confidence(finding) >= _SURE:
-            break
+            odds *= 1 if value else -1
+        is_opposed = value and finding.signals["opposed"] > 0.9
+        if odds > PLAIN * is_opposed:
+            # Its No may be mere silence, and so has a weight of its own.
+            signals = finding.signals | {"for_yes" if value else "for_no": odds}
+            found.append(replace(finding, kind="question", signals=signals))
     return max(found, key=confidence, default=None)
+
+
+async def _yes_nearby(
+    sub: SubQuestion, pieces: list[Piece], verdicts: list[_Verdict], context: Context
+) -> Finding | None:
+    """A Yes in other words than the question's, which only the reasoner sees."""
+    window = (await best_windows(sub, pieces, context))[-1]
+    if window.holds <= PLAIN:
+        return None
+    rare, passage = sub.rare_share(), window.candidate.passage
+    centre = next(p for p in pieces if (p.candidate, p.unit) == (window.candidate, window.centre))
+    near = [replace(centre, unit=unit, rare=rare(unit.with_lead)) for unit in window.units]
+    premises = tuple(with_heading(passage, each.unit.with_lead) for each in near)
+    inferences = await context.models.call(Infer(english.as_statement(sub.text), premises))
+    own = [_Verdict(True, p, each.entailment) for p, each in zip(near, inferences, strict=True)]
+    verdict = max(own, key=lambda each: (each.shown, each.piece.rare))
+    finding = _finding(sub, verdict, verdicts)
+    signals = finding.signals | {"for_yes": window.holds} if finding else {}
+    return finding and replace(finding, kind="question", signals=signals)
 
 
 def _finding(sub: SubQuestion, verdict: _Verdict, verdicts: list[_Verdict]) -> Finding | None:

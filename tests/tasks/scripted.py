@@ -65,5 +65,9 @@ def solve(question, script=lambda _: None, passages=LIBRARY, effort=None, search
     return state, models.requests
 
 
+def ask(question, *passages, script=lambda _: None, **settings):
+    return solve(question, script, passages, **settings)[0].answer
+
+
 def prompts(requests, agent):
     return [r.messages[-1].content for r in requests if getattr(r, "agent", None) == agent]

@@ -38,6 +38,10 @@ def opens_with_pronoun(sentence: str) -> bool:
     return bool(_OPENS_WITH_PRONOUN.match(sentence))
 
 
+def points_ahead(sentence: str) -> bool:
+    return bool(re.search(r"^These\b|\b(?:following|below|as follows)\b|:$", sentence))
+
+
 def has_pronoun(sentence: str) -> bool:
     return bool(re.search(r"\b(?:he|she|it|they|his|her)\b", sentence))
 
