@@ -62,6 +62,8 @@ _AGAINST = {"computes", "contested", "several", "unused_dates", "opposed", "is_n
 _AGAINST |= {"contradiction", "no_figure", "bare_no", "other_date", "echo"}
 # Few rows have a namesake, another year's figure or a No without a denial, but no answer is worse.
 _LEAST = {"names": 0.5, "other_date": 0.6, "opposed": 0.6, "bare_no": 3.0}
+# Nor are many wrong where both models agree, but a weak agreement is less sure.
+_LEAST |= {"for_yes": 0.4, "for_no": 0.4}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
 _PENALTY = 1.5
 # Users bring such documents, and most other rows are from Wikipedia.

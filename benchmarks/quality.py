@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.answering import Answerer
+from benchmarks.answering import JOBS, Answerer
 from ragenta.evaluation import Estimate, Scored, estimate, evaluate, summarize
 from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Entail, Models
@@ -70,6 +70,11 @@ class Benchmark:
     async def documents(self) -> None:
         for file in ("filings/questions.jsonl", "questionnaire/gold.jsonl"):
             await self._row(file, "right")
+        every = [
+            each for job in JOBS for each in (await self._row(f"{job}/questions.jsonl", "right"))[0]
+        ]
+        _print("the last four", "answered and wrong", summarize(every).get("wrong_answer_rate"))
+        _confidence("the last four", every)
 
     async def wiki(self) -> None:
         answerable, _ = await self._row("wiki/questions.jsonl", "accuracy")

@@ -95,7 +95,7 @@ async def _run_flow(settings: Settings, session: Session) -> IndexReport:
         from prefect import flow
 
         await session.prefect_ready()
-        index = flow(index, name="ragenta-index", flow_run_name="{corpus}", persist_result=False)
+        index = flow(name="ragenta-index", flow_run_name="{corpus}", persist_result=False)(index)
     return await index(settings.corpus or "", settings.index)
 
 

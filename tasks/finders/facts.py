@@ -37,7 +37,7 @@ from ragenta.tasks.text.word_overlap import share_found
 # In the reranker's logits. A passage this far behind the best is not worth a model's time.
 _READER_WEIGHT, _MARGIN = 0.3, 4.0
 # Below this confidence the reasoner is asked. In doubt, it is shown pieces of so many passages.
-_SURE, _PASSAGES = 0.8, 4
+_SURE, _PASSAGES = 0.72, 4
 # The log odds, of the reader and of the reasoner, that a further item needs.
 _FURTHER_READING, _FURTHER_CHECK = -3.0, 0.5
 # Below these log odds of the reader, the reasoner reads too.
@@ -81,7 +81,8 @@ async def _read_leaders(sub: SubQuestion, context: Context) -> Readings:
 async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Finding | None:
     """The reasoner reads around the first reading and, in doubt, around the best pieces too."""
     windows = [await window_at(sub, c, reading.unit, context) for c, reading in readings[:1]]
-    if not windows or windows[0].holds <= PLAIN:
+    first = windows and _in_window(sub, windows[0], readings[0][1], readings)
+    if not first or (windows[0].holds <= PLAIN and confidence(first) < _SURE):
         windows = await best_windows(
             sub, await best_pieces(sub, _PASSAGES, context), context, windows
         )
