@@ -17,7 +17,7 @@ from ragenta.tasks.finders.quoting import (
     quote,
     quote_fact,
 )
-from ragenta.tasks.finders.reasoning import check_answer, short_reply
+from ragenta.tasks.finders.reasoning import short_reply
 from ragenta.tasks.finders.windows import (
     PLAIN,
     Window,
@@ -39,7 +39,7 @@ _READER_WEIGHT, _MARGIN = 0.3, 4.0
 # Below this confidence the reasoner is asked. In doubt, it is shown pieces of so many passages.
 _SURE, _PASSAGES = 0.72, 4
 # The log odds, of the reader and of the reasoner, that a further item needs.
-_FURTHER_READING, _FURTHER_CHECK = -3.0, 0.5
+_FURTHER_READING, _FURTHER_CHECK = -3.0, -1.0
 # Below these log odds of the reader, the reasoner reads too.
 _UNSURE = 2.0
 # A shorter sentence is a heading.
@@ -103,8 +103,9 @@ async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Fi
     for candidate, reading in readings:
         other = candidate is window.candidate and _finding(sub, candidate, reading, readings)
         if other and _may_add(sub, chosen, passage, reading):
-            around = text_around(sub, passage, reading.unit)
-            if await check_answer(sub, around, reading.answer, context) > _FURTHER_CHECK:
+            # Beside the first answer, any sentence would pass.
+            alone = await window_at(sub, candidate, reading.unit, context, [reading.unit])
+            if alone.holds > _FURTHER_CHECK:
                 _add_further(chosen, other, passage, reading)
     return chosen
 
