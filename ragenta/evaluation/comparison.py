@@ -12,7 +12,16 @@ from ragenta.schemas.errors import InputError
 MIN_CHANGED = 6
 
 _HEADLINES = (
-    *("correctness", "accuracy", "str_em", "item_recall", "token_f1", "rouge_l"),
+    # Where the set has other kinds of gold, `accuracy` leaves their questions out.
+    *(
+        "correctness",
+        "overall_accuracy",
+        "accuracy",
+        "str_em",
+        "item_recall",
+        "token_f1",
+        "rouge_l",
+    ),
     "correct_abstention",
     *("kept_ndcg@10", "ndcg@10", "kept_ndcg@", "ndcg@", "citation_recall", "faithfulness"),
 )

@@ -82,8 +82,6 @@ def rank_runs(summaries: Sequence[Summary]) -> Ranking | None:
     ]
     if not (metric := headline_metric(shared)) or not _share_questions(summaries):
         return None
-    # Where the set has other kinds of gold, `accuracy` leaves their questions out.
-    metric = "overall_accuracy" if "overall_accuracy" in shared else metric
     means = [round(each.metrics[metric].value, 12) for each in evaluations]
     best, *others = order = sorted(range(len(means)), key=lambda run: -means[run])
     leads = {run: compare_on(metric, evaluations[run], evaluations[best]) for run in others}

@@ -77,7 +77,7 @@ class MethodSettings(SettingsGroup):
         description="Stands in for the default reranker on questions that are not in English.",
     )
     reasoner: str = Field(
-        "google/flan-t5-large", description="A Flan-T5 model, for yes or no, choices and hops."
+        "google/flan-t5-large", description="A Flan-T5 model, which says whether a text answers."
     )
     classifier: str = Field(_NLI, description="An NLI model, for yes or no.")
     verifier: str = Field(

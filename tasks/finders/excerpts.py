@@ -40,7 +40,7 @@ async def find_excerpt(sub: SubQuestion, context: Context) -> Finding | None:
         best, window = await _best_window(sub, pieces, context)
         # A list is never cut short.
         leads = [best.unit, *(unit.lead for unit in window.units if unit.lead)]
-        led = [unit for unit in units(best.passage.text) if unit.lead in leads]
+        led = (unit for lead in leads for unit in in_context(best.passage, lead)[1:] if unit.lead)
         whole = [*window.units, *led]
         chosen, signals = {best.candidate: [*dict.fromkeys(whole)]}, {"holds": window.holds}
     is_long = context.settings.length == "long"

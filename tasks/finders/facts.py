@@ -12,6 +12,7 @@ from ragenta.tasks.finders.confidence import confidence
 from ragenta.tasks.finders.quoting import (
     FACT_WORDS,
     best_pieces,
+    in_context,
     names_found,
     quotable,
     quote,
@@ -53,10 +54,15 @@ async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
         return None
     readings = await _read_leaders(sub, context)
     plain = _finding(sub, *readings[0], readings) if readings else None
-    is_clear = plain and not (plain.signals["contested"] or plain.signals["echo"])
-    if plain and is_clear and confidence(plain) >= _SURE:
+    if plain and _is_clear(plain.signals) and confidence(plain) >= _SURE:
         return plain
     return await _checked(sub, readings, context)
+
+
+def _is_clear(signals: dict[str, float]) -> bool:
+    """A passage that is alone has a wide lead, whatever it says."""
+    is_doubted = signals["contested"] or signals["echo"] or signals["names"] < 1
+    return signals["reader"] >= _UNSURE and not is_doubted
 
 
 async def _read_leaders(sub: SubQuestion, context: Context) -> Readings:
@@ -141,7 +147,8 @@ def _may_add(sub: SubQuestion, chosen: Finding, passage: Passage, reading: Readi
     unit, trial = reading.unit, DraftAnswer([*chosen.draft.claims], [*chosen.draft.passages])
     is_one = english.answer_type(sub.text) in ("number", "date") or unit.kind == "row"
     is_heading = unit.kind == "sentence" and len(unit.text.split()) < _FEWEST_WORDS
-    is_said = any(unit.text == " ".join((c.evidence or "").split()) for c in trial.claims)
+    said = " ".join(f"{claim.text} {claim.evidence}" for claim in trial.claims)
+    is_said = any(each.text in said for each in in_context(passage, unit))
     return not (is_one or is_heading or is_said) and quote_fact(trial, passage, unit)
 
 
@@ -175,7 +182,8 @@ def _finding(
     rare, is_echo = sub.rare_share(), _echoes(phrase, sub.text)
     around = run_around(passage, unit, FACT_WORDS - len(passage.title.split()))
     is_plain = all(each.kind != "code" and not each.lead for each in around)
-    if announced := _announced(passage, unit):
+    is_figure = draft.typed and not isinstance(draft.typed.value, list)
+    if announced := [] if is_figure else _announced(passage, unit):
         draft.typed = None
         quote(draft, passage, [unit, *announced])
     elif unit.kind == "item" and unit.lead and not (rare(unit.text) or draft.typed):

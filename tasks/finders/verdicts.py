@@ -94,9 +94,9 @@ async def _checked(
             continue
         odds = _COMPUTED_ODDS
         if not verdict.is_computed:
-            text = text_around(sub, verdict.piece.passage, verdict.piece.unit)
-            question = english.without_requests(sub.text).strip()
-            odds = await yes_odds("reasoner_yes_no", context, passage=text, question=question)
+            odds = await _ask(
+                sub, text_around(sub, verdict.piece.passage, verdict.piece.unit), context
+            )
             odds *= 1 if value else -1
         is_opposed = value and finding.signals["opposed"] > 0.9
         if odds > PLAIN * is_opposed:
@@ -111,9 +111,11 @@ async def _yes_nearby(
 ) -> Finding | None:
     """A Yes in other words than the question's, which only the reasoner sees."""
     window = (await best_windows(sub, pieces, context))[-1]
-    if window.holds <= PLAIN:
-        return None
     rare, passage = sub.rare_share(), window.candidate.passage
+    text = text_around(sub, passage, window.centre, window.units)
+    # A denial holds the answer too.
+    if window.holds <= PLAIN or (odds := await _ask(sub, text, context)) <= PLAIN:
+        return None
     centre = next(p for p in pieces if (p.candidate, p.unit) == (window.candidate, window.centre))
     near = [replace(centre, unit=unit, rare=rare(unit.with_lead)) for unit in window.units]
     premises = tuple(with_heading(passage, each.unit.with_lead) for each in near)
@@ -121,8 +123,13 @@ async def _yes_nearby(
     own = [_Verdict(True, p, each.entailment) for p, each in zip(near, inferences, strict=True)]
     verdict = max(own, key=lambda each: (each.shown, each.piece.rare))
     finding = _finding(sub, verdict, verdicts)
-    signals = finding.signals | {"for_yes": window.holds} if finding else {}
+    signals = finding.signals | {"for_yes": odds} if finding else {}
     return finding and replace(finding, kind="question", signals=signals)
+
+
+async def _ask(sub: SubQuestion, text: str, context: Context) -> float:
+    question = english.without_requests(sub.text).strip()
+    return await yes_odds("reasoner_yes_no", context, passage=text, question=question)
 
 
 def _finding(sub: SubQuestion, verdict: _Verdict, verdicts: list[_Verdict]) -> Finding | None:
@@ -151,9 +158,8 @@ async def _evidence(
     sub: SubQuestion, pieces: list[Piece], inferences: list[Inference], context: Context
 ) -> dict[str, float]:
     """What speaks for Yes against No."""
-    values = {"passage": _digest(pieces), "question": english.without_requests(sub.text).strip()}
     return {
-        "reasoner": await yes_odds("reasoner_yes_no", context, **values),
+        "reasoner": await _ask(sub, _digest(pieces), context),
         "entailment": max(each.entailment for each in inferences),
         "contradiction": max(each.contradiction for each in inferences),
         "first": inferences[0].entailment - inferences[0].contradiction,

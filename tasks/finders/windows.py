@@ -100,7 +100,7 @@ def run_around(
         first, last = min(first, added), max(last, added)
     if last > middle and own[last].text.endswith(":"):
         last -= 1
-    return [*filter(None, [own[first].lead]), *own[first : last + 1]]
+    return [*(unit for unit in own if unit == own[first].lead), *own[first : last + 1]]
 
 
 def _as_read(unit: Unit) -> str:

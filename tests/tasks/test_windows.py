@@ -119,6 +119,8 @@ def test_a_name_that_only_begins_alike_is_another(name, share):
     ("question", "statement"),
     [
         ("Can your staff copy data onto the laptops?", "Our staff can copy data onto the laptops."),
+        ("Can the audit report be shared?", "The audit report can be shared."),
+        ("Should the server restart after update?", "The server should restart after update."),
         ("If I edit the hook, is it reloaded?", "If I edit the hook, it is reloaded."),
         ("Under the act, may a tenant object?", "Under the act, a tenant may object."),
     ],
@@ -133,3 +135,50 @@ def test_a_placeholder_after_a_dot_ends_no_sentence():
         "Pass --collector.<name> to it.",
         "Done.",
     ]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "In April, May and June, how many units were sold?",
+        "In Python, is a tuple mutable or immutable?",
+        "For the audit, could you summarize the retention policy?",
+        "If I leave, do I get paid, and how much?",
+    ],
+)
+def test_a_verb_after_a_comma_does_not_always_ask_yes_or_no(question):
+    assert english.answer_type(question) != "yes_no"
+
+
+def test_a_denial_holds_the_answer_and_is_no_yes():
+    def script(request):
+        if isinstance(request, Infer):
+            return [Inference(0, 0.4)] * len(request.premises)
+        if isinstance(request, ScoreWords):
+            return [5.0 if "contain the answer" in request.prompt else -5.0, 0.0]
+
+    search = Search(Passage("p", "p", "Customer data is never shared with advertisers."))
+    assert solve("Is customer data shared?", script, search=search)[0].answer.value is not True
+
+
+def test_an_explanation_keeps_the_items_of_its_items():
+    steps = "".join(f"\n- Stop service {k}, and wait until it has ended." for k in range(9))
+    text = f"To make the cache smaller:\n{steps}\n- Delete these:\n  - build\n- Start again."
+    assert "- build" in ask(HOW, Passage("s", "s", text), script=holds("smaller")).answer
+
+
+def test_a_figure_below_a_limit_announces_no_table():
+    text = "Uploads stay below 25 megabytes.\n\n| Plan | Support |\n| --- | --- |\n| Pro | mail |"
+    assert ask("How many megabytes may uploads have?", Passage("u", "u", text)).value == 25
+
+
+def test_code_under_a_question_can_be_the_answer():
+    text = "Need to reset the cache with one command?\n\n```\ncache reset\n```"
+
+    def script(request):
+        return [Span(0, 4, -5)] if isinstance(request, Extract) else holds("reset")(request)
+
+    assert (
+        "cache reset"
+        in ask("Which command resets it?", Passage("f", "f", text), script=script).answer
+    )

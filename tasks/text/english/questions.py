@@ -145,9 +145,9 @@ def answer_type(question: str) -> str:
 _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|shall|must|may"
 # "If I edit it, " before "does it reload?".
 _SETTING = re.compile(
-    r"^(?:if|when|once|after|before|while|under|in|on|for|with|as|according)\b"
-    rf"(?:(?!\b{_ASKS})[^?]){{1,200}}?, (?=(?:{_AUXILIARY}) (?![^?]*\b(?:what|which|whom)\b))",
-    re.IGNORECASE,
+    r"^(?i:if|when|once|after|before|while|under|in|on|for|with|as|according)\b"
+    rf"(?:(?!\b{_ASKS})[^?]){{1,200}}?, (?=(?:{_AUXILIARY}) )"
+    rf"(?![^?]*\b(?:{_ASKS}|or\b))(?!c\w+ you )"
 )
 _REQUEST = any_of(
     "if (?:yes|so|no|not)|please|show|give|provide|include|explain|describe|state|specify|attach"
@@ -179,6 +179,7 @@ _DATE = re.compile(r"^(?:when|(?:in |on )?(?:what|which) (?:year|date))\b", re.I
 
 
 _DETERMINERS = word_list("a an the any all your our some each every")
+_BEFORE_NOUNS = _DETERMINERS + word_list("of after before on in for with without per")
 _VERB = re.compile(r"\w{2,}ed$|(?:kept|held|done|made|sent|built|run|written|given|taken|known)$")
 _INFINITIVE = re.compile(
     r"(?:access|add|allow|apply|ask|be|bring|cancel|change|charge|choose|claim|copy|create|delete"
@@ -215,7 +216,11 @@ def as_statement(question: str) -> str:
         is_modal = auxiliary.lower() in word_list("can could will would should shall must may")
         verb = _INFINITIVE if is_modal else _VERB
         verbs = [k for k, word in enumerate(words) if k and verb.match(word)]
-        later = [k for k in verbs if words[k - 1].lower() not in _DETERMINERS]
+        later = [k for k in verbs if words[k - 1].lower() not in _BEFORE_NOUNS]
+        # In "the audit report be shared", the first word that could be a verb is none.
+        later = [
+            k for k in later[:2] if words[k] in ("be", "have") and words[k - 1] != "to"
+        ] or later
         nouns = [k for k, word in enumerate(words) if k > 1 and word in _DETERMINERS]
         subject = next(iter(later + nouns), 1 + (words[0].lower() in _DETERMINERS))
     helps = auxiliary.lower() not in ("do", "does")

@@ -39,7 +39,7 @@ def opens_with_pronoun(sentence: str) -> bool:
 
 
 def points_ahead(sentence: str) -> bool:
-    return bool(re.search(r"^These\b|\b(?:following|below|as follows)\b|:$", sentence))
+    return bool(re.search(r"^These\b|\b(?:following|below(?! \W?\d)|as follows)\b|:$", sentence))
 
 
 def has_pronoun(sentence: str) -> bool:

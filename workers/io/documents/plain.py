@@ -26,16 +26,18 @@ _NOTE_MARK = re.compile(r'<sup class="footnote-reference"><a href="#(.*?)">')
 _NUMBERED = re.compile(r"^([ \t>]*)(\d{1,9})[.)] +(?=[^\W_]|\*+\w|[\[(\"])", re.MULTILINE)
 # Stands around an item's number as it was typed, on its way through the parser.
 _TYPED = "\ue7f5"
+# Matched only to be passed over: a note in it is an example.
+_OTHER_CODE = r"|^(?P<marks>`{3,9}+|~{3,9}+)[^`\n]*\n(?:(?!(?P=marks)).*\n)*+(?:(?P=marks)|.*\Z)"
 # Notes and tabs, as MyST and MkDocs write them. Plain Markdown would make code of their prose.
 _FENCED_NOTE = re.compile(
     r"^(?P<fence>`{3,9})\{(?P<kind>note|tip|hint|important|attention|caution|warning|danger|error"
     r"|seealso|admonition|tab(?:-item)?|version(?:added|changed|removed)|deprecated)\}"
-    r"(?P<title>.*)\n(?P<body>(?:(?!(?P=fence)).*\n)*+)(?P=fence) *$",
+    r"(?P<title>.*)\n(?P<body>(?:(?!(?P=fence)).*\n)*+)(?P=fence) *$" + _OTHER_CODE,
     re.MULTILINE,
 )
 _INDENTED_NOTE = re.compile(
-    r"^(?:!!!|\?\?\?\+?|===(?= \")) (?P<kind>[\w-]*)(?P<title>.*)\n"
-    r"(?P<body>(?:(?: *\n)*+(?: {4}|\t).*\n?)++)",
+    r"^(?:!!!|\?\?\?\+?|===(?= \")) (?P<kind>[\w-]*+)(?P<title>.*)\n"
+    r"(?P<body>(?:(?: *\n)*+(?: {4}|\t).*\n?)++)" + _OTHER_CODE,
     re.MULTILINE,
 )
 _TAG = re.compile(r"<([a-zA-Z]\w*)(?:[\s,][^<>]*)?(?<!/)>")
@@ -74,10 +76,12 @@ def read_markdown(data: bytes) -> Document:
 
 def _as_prose(note: re.Match[str]) -> str:
     """Its kind and title open its first sentence: "versionadded 2.1: Cards work."."""
+    if note["marks"]:
+        return note[0]
     label = " ".join(f"{note['kind']} {note['title']}".replace('"', "").split())
-    body = textwrap.dedent(note["body"]).strip("\n")
+    body = _INDENTED_NOTE.sub(_as_prose, textwrap.dedent(note["body"])).strip("\n")
     gap = " " if body[:1].isalpha() else "\n\n"
-    return f"{label.removeprefix('tab ')}:{gap}{body}\n"
+    return f"\n{label.removeprefix('tab ')}:{gap}{body}\n\n"
 
 
 def _pieces(text: str) -> Iterator[str]:

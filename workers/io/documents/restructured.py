@@ -8,9 +8,10 @@ from ragenta.workers.io.documents.blocks import Block, Document, Heading, Table,
 from ragenta.workers.io.documents.plain import text_of
 
 _STRUCTURE = re.compile(
-    r"^(?:(?P<over>[=~^\"'`#*+-])(?P=over){2,} *\n)? *(?P<heading>[\w`].{0,200})\n"
+    r"^(?:(?P<over>[=~^\"'`#*+-])(?P=over){2,} *\n)? *(?P<heading>[\w`:].{0,200})\n"
     r"(?P<under>[=~^\"'`#*+-])(?P=under){2,} *$"
-    r"|^(?P<indent> *+)(?:\.\. (?:code|code-block|sourcecode)::.*(?:\n +:[\w-]+:.*)*+"
+    r"|^(?P<indent> *+)(?:\.\. (?:code|code-block|sourcecode)::.*"
+    r"(?:\n +:(?:caption: *(?P<caption>.*)|[\w-]+:.*))*+"
     r"|(?P<lead>(?!\.\. ).*):: *)\n(?P<code>(?: *\n)++(?P=indent)[ \t]++\S.*+"
     r"(?:\n(?: *\n)*+(?P=indent)[ \t]++\S.*+)*+)"
     r"|^(?P<grid> *+\+-[-+]++ *\n(?: *+[|+].*+\n?)++)",
@@ -18,7 +19,8 @@ _STRUCTURE = re.compile(
 )
 _LITERAL = re.compile(r"``(\S(?:[^`]|`(?!`)){0,300}?)``")
 _REFERENCE = re.compile(
-    r":[\w:]{1,20}:`~?([^`<]{1,300}?)(?: <[^`]{1,500}>)?`|`([^`]{1,300}?)\s<[^`]{1,500}>`__?"
+    r":(?:ref|doc|term|func|meth|class|mod|attr|exc|option):`(?:~(?=\w))?([^`<]{1,300}?)"
+    r"(?: <[^`]{1,500}>)?`|`([^`]{1,300}?)\s<[^`]{1,500}>`__?"
 )
 _TARGET = re.compile(r"^\.\. _[^:\n]+: *$", re.MULTILINE)
 
@@ -31,12 +33,18 @@ def read_restructured_text(data: bytes) -> Document:
     levels: dict[tuple[str, str], int] = {}
     for found in _STRUCTURE.finditer(text):
         lead = f"{found['indent']}{found['lead'].rstrip()}:" if found["lead"] else ""
-        blocks.append(Text(_plain(text[position : found.start()] + lead)))
+        blocks.append(Text(_plain(text[position : found.start()] + (found["caption"] or lead))))
         if found["heading"]:
             level = levels.setdefault((found["over"], found["under"]), len(levels) + 1)
             blocks.append(Heading(_plain(found["heading"]), level))
         elif found["code"]:
-            blocks.append(Text(textwrap.dedent(found["code"]).strip("\n"), "code"))
+            # In a list's item, the prose goes on at an indent that is less than the code's.
+            depth = len(re.findall(r"^([ \t]+)\S", found["code"], re.MULTILINE)[0])
+            code, *rest = re.split(
+                rf"\n\n(?= {{1,{depth}}}(?<! {{{depth}}})\S)", found["code"], maxsplit=1
+            )
+            blocks.append(Text(textwrap.dedent(code).strip("\n"), "code"))
+            blocks += (Text(_plain(each)) for each in rest)
         else:
             blocks.append(_table(textwrap.dedent(found["grid"])))
         position = found.end()

@@ -104,6 +104,18 @@ def test_restructured_text_keeps_its_code_and_tables():
 @pytest.mark.parametrize(
     ("page", "text"),
     [
+        ("Edit :file:`~/.app` by :rfc:`2616`.", "Edit :file:`~/.app` by :rfc:`2616`."),
+        ("- Run::\n\n    pay\n\n  Then wait.\n", "- Run:\n\n```\npay\n```\n\nThen wait."),
+        (".. code:: sh\n   :caption: Paying\n\n   pay\n", "Paying\n\n```\npay\n```"),
+    ],
+)
+def test_restructured_text_loses_no_words(page, text):
+    assert [chunk.text for chunk in cut("a.rst", page).chunks] == [text]
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
         ("```{note}\nDogs ride free.\n```\n", "note: Dogs ride free."),
         (
             '!!! warning "Dogs"\n\n    They ride free.\n\nCats pay.',
@@ -111,6 +123,8 @@ def test_restructured_text_keeps_its_code_and_tables():
         ),
         ("````{tab} Linux\n```\n~/fares\n```\n````\n", "Linux:\n\n```\n~/fares\n```"),
         ("```{code-block} sh\npay --half\n```\n", "```\npay --half\n```"),
+        ("```\n!!! note\n\n    Hi\n```\n", "```\n!!! note\n\n    Hi\n```"),
+        ("!!! note\n    Hi.\n\n    !!! tip\n        Go.\n---\n", "note: Hi.\n\ntip: Go."),
         ("```{r}\nx <- 1\n```\n", "```\nx <- 1\n```"),
     ],
 )
