@@ -1,6 +1,6 @@
 """Fits the weights of the small profile's `confidence`, on the first halves of the public sets.
 
-    python -m benchmarks.fit_confidence --data ../shared/data
+    python -m benchmarks.fit_confidence --data DATA
 
 The weights also choose among findings, so run it twice after a change to a finder. Most sets have
 only questions that can be answered, so some of those are asked again without their answer.

@@ -1,6 +1,6 @@
 """MAIN-RAG's experiment (Chang et al., ACL 2025): three methods, and ablations of n and of order.
 
-    python -m benchmarks.main_rag --data ../shared/data/given --limit 10
+    python -m benchmarks.main_rag --data DATA/given --limit 10
     python -m benchmarks.main_rag --popqa popqa_longtail_w_gs.jsonl --rows all --model MODEL
 
 The variants share one start of the engine and the result cache, so a draft, a judgment or a

@@ -1,7 +1,7 @@
 """The default method beside what a user would build instead, on the same models and questions.
 
     infra/install-peer.sh
-    python -m benchmarks.peer --data ../shared/data --gguf granite-4.0-350m-Q8_0.gguf
+    python -m benchmarks.peer --data DATA --gguf granite-4.0-350m-Q8_0.gguf
 
 The peer is `peer_pipeline.py`. Each side indexes and answers in new processes, with no cache of
 results. Run `make example` first, so that the models are downloaded and rounded.

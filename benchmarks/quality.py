@@ -1,6 +1,6 @@
 """The quality of `verified` on public data, beside plain RAG, and what each of its steps buys.
 
-    python -m benchmarks.quality --data ../shared/data
+    python -m benchmarks.quality --data DATA
 
 Everything was chosen on the first half of each file, so the figures come from the second.
 The result cache makes a second or a larger run pay only for what is new.
@@ -161,7 +161,8 @@ class Benchmark:
         scored = evaluate(self._answers(await self._answerer.answer(file, questions, **changes)))
         for each in scored.questions:
             # A long answer would hold the gold by chance. A sum's working is not counted.
-            is_fact = "accuracy" in each.scores and "number" not in each.input
+            is_prose = each.input.get("kind") in ("howto", "why", "list")
+            is_fact = "accuracy" in each.scores and "number" not in each.input and not is_prose
             if (
                 is_fact
                 and len(each.answer.split()) > FACT_WORDS

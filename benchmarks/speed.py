@@ -1,7 +1,7 @@
 """Speed and cost, beside the published procedure. Prints a Markdown table for each section.
 
-    python -m benchmarks.speed --data ../shared/data
-    python -m benchmarks.speed --data ../shared/data --sections baseline cache --questions 4
+    python -m benchmarks.speed --data DATA
+    python -m benchmarks.speed --data DATA --sections baseline cache --questions 4
 
 baseline: the published procedure, `ragenta` and `verified`, on the same questions and corpus.
 quality:  the tuned numeric format against float32, and the Judge's prompt against a separate one.

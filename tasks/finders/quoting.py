@@ -50,6 +50,8 @@ def quotable(passage: Passage) -> list[Unit]:
         for unit in every
         if (unit.start, unit.end) not in figures and not unit.text.endswith("?")
         if unit in leads or not unit.text.endswith(":")
+        # A clause's number, cut off from its text.
+        if not re.fullmatch(r"\(\w{1,4}\)\.?", unit.text)
     ]
 
 

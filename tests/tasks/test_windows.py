@@ -121,6 +121,7 @@ def test_a_name_that_only_begins_alike_is_another(name, share):
         ("Can your staff copy data onto the laptops?", "Our staff can copy data onto the laptops."),
         ("Can the audit report be shared?", "The audit report can be shared."),
         ("Should the server restart after update?", "The server should restart after update."),
+        ("In law, may we ask who they are?", "In law, we may ask who they are."),
         ("If I edit the hook, is it reloaded?", "If I edit the hook, it is reloaded."),
         ("Under the act, may a tenant object?", "Under the act, a tenant may object."),
     ],
@@ -170,6 +171,11 @@ def test_an_explanation_keeps_the_items_of_its_items():
 def test_a_figure_below_a_limit_announces_no_table():
     text = "Uploads stay below 25 megabytes.\n\n| Plan | Support |\n| --- | --- |\n| Pro | mail |"
     assert ask("How many megabytes may uploads have?", Passage("u", "u", text)).value == 25
+
+
+def test_a_clause_s_number_is_never_the_answer():
+    clauses = Passage("c", "c", "Fees are due in May.\n\n(6).\n\nThey are paid by card.")
+    assert "(6)." not in [unit.text for unit in quotable(clauses)]
 
 
 def test_code_under_a_question_can_be_the_answer():

@@ -147,7 +147,7 @@ _AUXILIARY = "is|are|was|were|do|does|did|has|have|had|can|could|will|would|shou
 _SETTING = re.compile(
     r"^(?i:if|when|once|after|before|while|under|in|on|for|with|as|according)\b"
     rf"(?:(?!\b{_ASKS})[^?]){{1,200}}?, (?=(?:{_AUXILIARY}) )"
-    rf"(?![^?]*\b(?:{_ASKS}|or\b))(?!c\w+ you )"
+    rf"(?![^?]*(?:(?:,|\band) {_ASKS}|\bor\b))(?!c\w+ you )"
 )
 _REQUEST = any_of(
     "if (?:yes|so|no|not)|please|show|give|provide|include|explain|describe|state|specify|attach"
