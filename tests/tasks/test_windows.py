@@ -84,7 +84,7 @@ def test_the_encoders_see_a_file_s_name_if_the_question_uses_it(question, shown)
 
 
 @pytest.mark.parametrize(
-    ("entailment", "odds", "value"), [(0.9, 4, True), (0, 4, True), (0.9, -2, None), (0, 2, None)]
+    ("entailment", "odds", "value"), [(0.9, 4, True), (0, 4, True), (0.9, -2, None), (0, 2.5, None)]
 )
 def test_a_yes_needs_both_models_or_a_reasoner_that_is_sure(entailment, odds, value):
     def script(request):
@@ -122,6 +122,8 @@ def test_a_name_that_only_begins_alike_is_another(name, share):
         ("Can the audit report be shared?", "The audit report can be shared."),
         ("Should the server restart after update?", "The server should restart after update."),
         ("In law, may we ask who they are?", "In law, we may ask who they are."),
+        ("Is your firm a HIPAA covered entity?", "Our firm is a HIPAA covered entity."),
+        ("Is data in a backup encrypted?", "Data in a backup is encrypted."),
         ("If I edit the hook, is it reloaded?", "If I edit the hook, it is reloaded."),
         ("Under the act, may a tenant object?", "Under the act, a tenant may object."),
     ],

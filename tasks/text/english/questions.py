@@ -179,7 +179,9 @@ _DATE = re.compile(r"^(?:when|(?:in |on )?(?:what|which) (?:year|date))\b", re.I
 
 
 _DETERMINERS = word_list("a an the any all your our some each every")
-_BEFORE_NOUNS = _DETERMINERS + word_list("of after before on in for with without per")
+_BEFORE_NOUNS = _DETERMINERS + word_list(
+    "of after before on in for with without per to by from at as"
+)
 _VERB = re.compile(r"\w{2,}ed$|(?:kept|held|done|made|sent|built|run|written|given|taken|known)$")
 _INFINITIVE = re.compile(
     r"(?:access|add|allow|apply|ask|be|bring|cancel|change|charge|choose|claim|copy|create|delete"
@@ -218,10 +220,18 @@ def as_statement(question: str) -> str:
         verbs = [k for k, word in enumerate(words) if k and verb.match(word)]
         later = [k for k in verbs if words[k - 1].lower() not in _BEFORE_NOUNS]
         # In "the audit report be shared", the first word that could be a verb is none.
-        later = [
-            k for k in later[:2] if words[k] in ("be", "have") and words[k - 1] != "to"
-        ] or later
+        later = [k for k in later[:2] if words[k] in ("be", "have")] or later
         nouns = [k for k, word in enumerate(words) if k > 1 and word in _DETERMINERS]
+        if auxiliary.lower() in ("is", "was"):
+            # "Is your firm a covered entity?" has no verb.
+            later = sorted(
+                later
+                + [
+                    k
+                    for k in nouns
+                    if words[k] in ("a", "an") and words[k - 1] not in _BEFORE_NOUNS
+                ]
+            )
         subject = next(iter(later + nouns), 1 + (words[0].lower() in _DETERMINERS))
     helps = auxiliary.lower() not in ("do", "does")
     text = setting + " ".join([*words[:subject], *[auxiliary.lower()] * helps, *words[subject:]])
