@@ -27,8 +27,6 @@ _RARE_WEIGHT, _NO_PENALTY = 15.0, 3.0
 _SURE = 0.6
 # In place of the reasoner's, where code has compared two figures.
 _COMPUTED_ODDS = 4.0
-# The log odds of Yes that a window needs, once it plainly holds the answer.
-_LEANS_YES = 1.0
 
 
 @dataclass(frozen=True)
@@ -116,7 +114,7 @@ async def _yes_nearby(
     rare, passage = sub.rare_share(), window.candidate.passage
     text = text_around(sub, passage, window.centre, window.units)
     # A denial holds the answer too.
-    if window.holds <= PLAIN or (odds := await _ask(sub, text, context)) < _LEANS_YES:
+    if window.holds <= PLAIN or (odds := await _ask(sub, text, context)) <= PLAIN:
         return None
     centre = next(p for p in pieces if (p.candidate, p.unit) == (window.candidate, window.centre))
     near = [replace(centre, unit=unit, rare=rare(unit.with_lead)) for unit in window.units]

@@ -190,3 +190,14 @@ def test_code_under_a_question_can_be_the_answer():
         "cache reset"
         in ask("Which command resets it?", Passage("f", "f", text), script=script).answer
     )
+
+
+def test_a_weak_yes_that_the_classifier_does_not_show_is_no_answer():
+    def script(request):
+        if isinstance(request, Infer):
+            return [Inference(0.04, 0)] * len(request.premises)
+        if isinstance(request, ScoreWords):
+            return [3.0 if "contain the answer" in request.prompt else 2.0, 0.0]
+
+    search = Search(Passage("p", "p", "Severe alerts are reviewed daily."))
+    assert solve("Are severe faults fixed daily?", script, search=search)[0].answer.value is None
