@@ -21,7 +21,7 @@ from ragenta.workers.io.inputs import read_questions
 RowT = TypeVar("RowT")
 
 # Model-written questions on software manuals, statutes and companies' policies.
-JOBS = ("manuals", "guides", "statutes", "handbooks")
+JOBS = ("manuals", "guides", "statutes", "handbooks", "reports", "accounts", "quarters", "vendor", "languages", "tools", "policies", "translations")
 CORPORA = {
     "wiki": "corpus.jsonl",
     "web": "corpus.jsonl",
@@ -45,6 +45,8 @@ class Answerer:
     def questions(self, file: str) -> list[Question]:
         if file.startswith("contracts/"):
             return self.half(self._cells())
+        if file.startswith(JOBS):
+            return list(read_questions(self.data / file))[: self._rows]
         return self.half(list(read_questions(self.data / file)))[: self._rows]
 
     async def answer(

@@ -20,6 +20,7 @@ from ragenta.tasks.steps.rate import rate
 from ragenta.tasks.steps.read import read
 from ragenta.tasks.steps.rerank import rerank
 from ragenta.tasks.steps.retrieve import retrieve
+from ragenta.tasks.steps.search_tables import search_tables
 from ragenta.tasks.steps.threshold import threshold
 from ragenta.tasks.steps.verify import verify
 from ragenta.tasks.steps.write import write
@@ -31,7 +32,7 @@ PUBLISHED = (retrieve, rerank, judge, threshold, write, verify, analyze_claims)
 # `verified`, by profile.
 LARGE = (plan, retrieve, rerank, judge, threshold, write, verify, rate, follow_up)
 SMALL = (
-    *(plan, retrieve, rerank, read, threshold),
+    *(plan, retrieve, search_tables, rerank, read, threshold),
     *(draft, verify, repair, rate, other_answers, follow_up),
 )
 BUILT_IN = {each.name: each for each in (*PUBLISHED, *LARGE, *SMALL)}

@@ -27,7 +27,7 @@ class YesNoType(AnswerType):
     )
     schema = {"type": "boolean"}  # noqa: RUF012
     is_its_value = True
-    finders = ("verdict",)
+    finders = ("comparison", "verdict")
 
     def parse(self, reply: Any) -> TypedValue | None:
         word = re.split(r"[,.:]", str(reply).lower())[0]

@@ -27,11 +27,12 @@ from ragenta.tasks.finders.windows import (
     text_around,
     window_at,
 )
-from ragenta.tasks.prompts.passages import with_heading
+from ragenta.tasks.prompts.passages import last_heading, with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import dates
 from ragenta.tasks.text.languages import ENGLISH, language_of
+from ragenta.tasks.text.periods import is_other_period
 from ragenta.tasks.text.units import Unit, units
 from ragenta.tasks.text.word_overlap import share_found
 
@@ -62,6 +63,7 @@ async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
 def _is_clear(signals: dict[str, float]) -> bool:
     """A passage that is alone has a wide lead, whatever it says."""
     is_doubted = signals["contested"] or signals["echo"] or signals["names"] < 1
+    is_doubted = is_doubted or signals["other_figure"] or signals["other_date"]
     return signals["reader"] >= _UNSURE and not is_doubted
 
 
@@ -160,6 +162,10 @@ async def _read(
     text = with_heading(candidate.passage, " ".join(unit.text for unit in own))
     [span] = await context.models.call(Extract(sub.text, (text,)))
     answer, position = text[span.start : span.end].strip(), len(text)
+    in_heading = span.end <= len(text) - len(" ".join(unit.text for unit in own))
+    if in_heading and not re.search(r"[^\W\d]{3}(?!\w*[\d_])", answer):
+        # The number of an exhibit, or a file's name.
+        return None
     for unit in reversed(own) if answer else ():
         position -= len(unit.text) + 1
         # A span in the heading is about the text's start.
@@ -207,6 +213,7 @@ def _finding(
         "contested": float(sum(each is candidate for each, _ in readings) > 1),
         "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
         "other_date": float(_has_other_date(sub.text, passage, unit)),
+        "other_figure": float(_is_other_figure(sub.text, passage, unit)),
         "echo": float(is_echo and not announced),
         "computes": float(english.asks_to_compute(sub.text)),
     }
@@ -224,6 +231,15 @@ def _has_other_date(question: str, passage: Passage, unit: Unit) -> bool:
     """The question and the sentence both give dates, and they are not the same."""
     asked, given = dates(question), dates(with_heading(passage, unit.with_lead))
     return bool(asked and dates(unit.text)) and not any(a.fits(b) for a in asked for b in given)
+
+
+def _is_other_figure(question: str, passage: Passage, unit: Unit) -> bool:
+    """A quarter's for a year's, or free cash flow for capital expenditures."""
+    if not english.asks_for_account(question):
+        return False
+    own = english.with_terms(f"{last_heading(passage)} {unit.with_lead}")
+    lacks_term = any(share_found(term.name, own) < 0.5 for term in english.terms(question))
+    return lacks_term or is_other_period(question, unit.with_lead)
 
 
 def _add_further(chosen: Finding, other: Finding, passage: Passage, reading: Reading) -> None:

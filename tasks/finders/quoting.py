@@ -7,12 +7,13 @@ from pathlib import PurePosixPath
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.records import Claim
-from ragenta.tasks.prompts.passages import heading, with_source
+from ragenta.tasks.finders.owners import naming
+from ragenta.tasks.prompts.passages import heading, last_heading, with_source
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, SubQuestion
 from ragenta.tasks.steps.rerank import relevance
 from ragenta.tasks.text import english
 from ragenta.tasks.text.citations import disarm_marks
-from ragenta.tasks.text.tables import cells
+from ragenta.tasks.text.tables import Cell, cells
 from ragenta.tasks.text.units import Unit, units
 from ragenta.tasks.text.word_overlap import share_found, stems, unaccented
 
@@ -42,7 +43,7 @@ class Piece:
 def quotable(passage: Passage) -> list[Unit]:
     """Its units, without questions, and without rows of figures, which are read cell by cell."""
     rows = groupby(cells(passage.text), key=lambda cell: cell.span)
-    figures = {span for span, row in rows if all(c.quantity or len(c.text) < 3 for c in row)}
+    figures = {span for span, row in rows if _are_figures(list(row))}
     every = units(passage.text)
     leads = {unit.lead for unit in every}
     return [
@@ -50,9 +51,16 @@ def quotable(passage: Passage) -> list[Unit]:
         for unit in every
         if (unit.start, unit.end) not in figures and not unit.text.endswith("?")
         if unit in leads or not unit.text.endswith(":")
-        # A clause's number, cut off from its text.
-        if not re.fullmatch(r"\(\w{1,4}\)\.?", unit.text)
+        # A clause's number cut off from its text, a footnote's or a page's.
+        if not re.fullmatch(r"\(\w{1,4}\)\.?|\^?\d{1,3}", unit.text)
+        and not english.is_scale_note(unit.text)
     ]
+
+
+def _are_figures(row: list[Cell]) -> bool:
+    """Among figures, "n/m" stands for one."""
+    short = 4 if any(each.quantity for each in row) else 3
+    return all(each.quantity or len(each.text) < short for each in row)
 
 
 async def best_pieces(
@@ -81,7 +89,7 @@ def quote(draft: DraftAnswer, passage: Passage, quoted: list[Unit]) -> None:
         if unit.kind == "item" and quoted[1:]:
             text = f"- {text}"
         elif unit is quoted[0] and unit.kind != "code" and _lacks_subject(text, passage):
-            text = f"{disarm_marks(_subject(passage))}: {text}"
+            text = f"{disarm_marks(subject(passage))}: {text}"
         add_claim(draft, text, passage, (unit.start, unit.end))
 
 
@@ -96,7 +104,7 @@ def quote_fact(draft: DraftAnswer, passage: Passage, unit: Unit, phrase: str = "
     quote(trial, passage, in_context(passage, unit))
     first = trial.claims[0]
     if passage in draft.passages:
-        first.text = first.text.removeprefix(f"{_subject(passage)}: ")
+        first.text = first.text.removeprefix(f"{subject(passage)}: ")
     is_in_title = share_found(phrase, unit.text) < share_found(phrase, passage.title)
     if is_in_title and not first.text.startswith(passage.title):
         first.text = f"{disarm_marks(passage.title)}: {first.text}"
@@ -136,19 +144,19 @@ def _around(phrase: str, sentence: str, room: int) -> str:
     return "… " * bool(start) + kept + " …" * (end < len(words))
 
 
-def _subject(passage: Passage) -> str:
+def subject(passage: Passage) -> str:
     """What its pronouns most likely stand for. A title that is only a file's name says nothing."""
     is_file = PurePosixPath(passage.doc_id).stem == passage.title != passage.doc_id
-    last = passage.section.rpartition(" > ")[2]
+    last = last_heading(passage)
     return last if is_file or " > " in passage.section else passage.title or last
 
 
 def _lacks_subject(sentence: str, passage: Passage) -> bool:
-    is_named = stems(_subject(passage)) & stems(sentence)
+    is_named = stems(subject(passage)) & stems(sentence)
     is_bare = english.opens_with_pronoun(sentence) or (
         english.has_pronoun(sentence) and not (is_named or passage.section)
     )
-    return bool(_subject(passage)) and is_bare
+    return bool(subject(passage)) and is_bare
 
 
 def closest(words: str, passage: Passage) -> Unit:
@@ -172,14 +180,15 @@ def in_context(passage: Passage, unit: Unit) -> list[Unit]:
     before = [each for each in every if each.end <= unit.start][-1:]
     if unit.lead:
         return [unit.lead, unit]
-    is_bare = english.opens_with_pronoun(unit.text) and not _subject(passage)
+    is_bare = english.opens_with_pronoun(unit.text) and not subject(passage)
     return [*before, unit] if is_bare else [unit]
 
 
 def names_found(question: str, passage: Passage) -> float:
     """The share of the question's names and numbers that the passage or its file's name has."""
     names = english.names(question)
-    text = f"{passage.doc_id.replace('_', ' ')} {heading(passage)} {passage.text}"
+    owner = " ".join(naming(english.proper_names(question), passage))
+    text = f"{owner} {passage.doc_id.replace('_', ' ')} {heading(passage)} {passage.text}"
     # A stem would pass Markovski for Marković.
     found = [share_found(name, text) == 1 and _plain(name)[:-1] in _plain(text) for name in names]
     return sum(found) / len(found) if found else 1.0

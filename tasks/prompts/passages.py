@@ -23,6 +23,10 @@ def heading(passage: Passage) -> str:
     return " ".join(" > ".join(filter(None, (passage.title, own))).split())
 
 
+def last_heading(passage: Passage) -> str:
+    return passage.section.rpartition(" > ")[2]
+
+
 def show_passage(passage: Passage) -> str:
     """For a language model. Lines are indented, so none poses as a passage or as the question."""
     title = f"{heading(passage)}: " if heading(passage) else ""

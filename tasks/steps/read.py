@@ -1,6 +1,7 @@
 """The small profile finds the value first, and only then has a sentence written."""
 
 from ragenta.tasks.finders.cells import find_cells
+from ragenta.tasks.finders.comparisons import find_comparison
 from ragenta.tasks.finders.confidence import confidence
 from ragenta.tasks.finders.excerpts import find_excerpt, find_items
 from ragenta.tasks.finders.facts import find_fact
@@ -15,6 +16,7 @@ _SURE = 0.6
 # An answer type names those to try.
 FINDERS = {
     "cells": find_cells,
+    "comparison": find_comparison,
     "excerpt": find_excerpt,
     "fact": find_fact,
     "hop": find_hop,

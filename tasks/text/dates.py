@@ -3,21 +3,31 @@
 import re
 from typing import NamedTuple
 
-from ragenta.tasks.text.english import MONTHS, NUMBER_WORDS
+from ragenta.tasks.text.english import MONTHS
 
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?:1\d|20)\d\d"
+_FISCAL = r"(?:fiscal(?: year)? |(?:FY|YE|CY) ?)"
+_SHORT = rf"(?:{_FISCAL}['’]?|['’])\d\d"
+# A part of a year is known by the quarter that it ends with.
+_PARTS = {
+    1: "Q1|1Q|(?:first|1st)[ -](?:fiscal )?quarter",
+    2: "Q2|2Q|(?:second|2nd)[ -](?:fiscal )?quarter|H1|1H|6M|first[ -](?:half|six months)",
+    3: "Q3|3Q|(?:third|3rd)[ -](?:fiscal )?quarter|9M|first (?:nine months|three quarters)",
+    4: "Q4|4Q|(?:fourth|4th)[ -](?:fiscal )?quarter|H2|2H|second[ -]half",
+}
+_PART = "|".join(_PARTS.values())
 DATE = re.compile(
-    rf"\b(?:(?:(?P<e>{_YEAR}) )?(?:Q(?P<q>[1-4])"
-    r"|(?P<ordinal>first|second|third|fourth)[ -]quarter)\b"
-    rf"(?:,? (?:of )?(?:fiscal |FY ?)?(?P<f>{_YEAR}))?"
+    rf"(?<![\w$€£.])(?:(?:(?P<e>{_FISCAL}?{_YEAR}|{_SHORT}) ?)?(?P<part>(?!\dM(?! ?\d| FY)){_PART})"
+    rf"(?:,? ?(?:of )?(?:its )?(?P<f>{_FISCAL}?{_YEAR}|{_SHORT}|(?<=[QH])\d\d)|\b)"
     rf"|(?P<iso>{_YEAR}-[01]\d-[0-3]\d)"
+    rf"|(?P<slashes>\d\d?/\d\d?/(?:{_YEAR}|\d\d))"
     rf"|(?P<day_first>{_DAY}) (?:of )?(?P<month_second>{_MONTH})\b\.?(?: ?,? (?P<a>{_YEAR}))?"
     # "May" alone is a verb.
     rf"|(?P<month>{_MONTH})(?:\.? (?P<day>{_DAY})(?: ?,? ?(?P<b>{_YEAR}))?|\.?,? (?P<c>{_YEAR}))"
-    rf"|(?:FY ?)?(?<![\d$€£][.,])(?<![$€£])(?P<d>{_YEAR})(?![.,]\d{{3}})"
-    r"|FY ?'?(?P<short>\d\d))(?!\d)",
+    rf"|{_FISCAL}?(?<![\d$€£][.,])(?P<d>{_YEAR})(?![.,]\d{{3}})"
+    rf"|{_FISCAL}['’]?(?P<short>\d\d))(?!\d)",
     re.IGNORECASE,
 )
 
@@ -47,10 +57,21 @@ def dates(text: str) -> list[Date]:
 def _date(found: re.Match[str]) -> Date:
     if found["iso"]:
         return Date(*map(int, found["iso"].split("-")))
-    if quarter := found["q"] or NUMBER_WORDS.get((found["ordinal"] or "").lower()):
-        return Date(int(found["e"] or found["f"] or 0), quarter=int(quarter))
-    year = found["a"] or found["b"] or found["c"] or found["d"]
+    if found["slashes"]:
+        first, second, last = found["slashes"].split("/")
+        month, day = sorted(map(int, (first, second)))
+        # 3/4 is in March or in April, by the country.
+        return Date(_year(last), *((month, day) if month <= 12 < day <= 31 else ()))
+    if part := found["part"]:
+        quarter = next(k for k, rule in _PARTS.items() if re.fullmatch(rule, part, re.IGNORECASE))
+        return Date(_year(found["e"] or found["f"]), quarter=quarter)
+    year = found["a"] or found["b"] or found["c"] or found["d"] or found["short"]
     name = (found["month"] or found["month_second"] or "").lower()
     month = next((k for k, each in enumerate(MONTHS, 1) if name and each.startswith(name[:3])), 0)
-    day = re.sub(r"\D", "", found["day"] or found["day_first"] or "0")
-    return Date(int(year or (found["short"] and f"20{found['short']}") or 0), month, int(day))
+    day = int(re.sub(r"\D", "", found["day"] or found["day_first"] or "0"))
+    return Date(_year(year), month, day)
+
+
+def _year(text: str | None) -> int:
+    digits = re.sub(r"\D", "", text or "")
+    return int(f"20{digits}" if len(digits) == 2 else digits or 0)

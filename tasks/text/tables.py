@@ -28,12 +28,24 @@ class Cell:
     position: int
     # With the unit and the scale that its table gives it.
     quantity: Quantity | None
+    # The header of the rows' labels, which often names the table.
+    corner: str = ""
 
     @property
     def written(self) -> Quantity | None:
         return _quantity(self.text)
 
-    @property
+    @functools.cached_property
+    def months(self) -> int:
+        """The length of its period, or 0 if the table does not say."""
+        caption = self.caption if re.search(r"(?i)\bended\b", self.caption) else ""
+        labels = (self.column, self.group, self.corner, caption)
+        named = next(filter(None, map(english.lengths, labels)), [])
+        if named or self.date.quarter:
+            return 0 if named[1:] else next(iter(named), 3)
+        return 12 * bool(english.FISCAL.search(self.column) and self.date.year)
+
+    @functools.cached_property
     def date(self) -> Date:
         """Each part of it is taken from the nearest label that gives it."""
         found = [dates(label) for label in (self.column, self.row, self.group)]
@@ -52,13 +64,14 @@ class Cell:
 
 
 @functools.lru_cache(maxsize=256)
-def cells(text: str) -> tuple[Cell, ...]:
-    """Every cell that holds something, the rows' labels aside."""
+def cells(text: str, heading: str = "") -> tuple[Cell, ...]:
+    """Every cell that holds something, the rows' labels aside. The heading may give the scale."""
     found: list[Cell] = []
     before = 0
     for table in TABLE.finditer(text):
         caption = " ".join(text[before : table.start()].split())[-_CAPTION_CHARACTERS:]
-        found += _table_cells(table, caption)
+        is_above = english.stated_scale(heading) and not english.stated_scale(caption)
+        found += _table_cells(table, f"{heading} {caption}" if is_above else caption)
         before = table.end()
     return tuple(found)
 
@@ -70,7 +83,7 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
     width = max(map(len, rows))
     rows = [[each.replace("\\|", "|") for each in row] + [""] * (width - len(row)) for row in rows]
     depth = _header_rows(rows)
-    columns = _columns(rows[:depth])
+    columns = _with_periods(_columns(rows[:depth]))
     caption = f"{caption} {columns[0]}".strip()
     common_scale = english.stated_scale(caption) or english.stated_scale(" ".join(columns))
     is_accounts = common_scale or any(map(dates, columns))
@@ -78,10 +91,15 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
     found, group, currencies = [], "", {}
     for number, (line, row) in enumerate(zip(lines[depth:], rows[depth:], strict=True)):
         own = figures[number]
-        if not row[0] and _adds_up(own, figures[:number]):
+        is_grand = number and any(own) and english.is_total(rows[depth + number - 1][0])
+        if not row[0] and (
+            _adds_up(own, figures[:number]) or (is_grand and _exceeds(own, figures[number - 1]))
+        ):
             row[0] = english.TOTAL
         if not any(row[1:]):
             group = row[0]
+        elif english.ends_group(row[0], group):
+            group = ""
         span = table.start() + line.start(), table.start() + line.end()
         for position, (text, column, figure) in enumerate(zip(row, columns, own, strict=True)):
             if not (position and text):
@@ -92,7 +110,7 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
             if figure and not figure.unit:
                 unit = _unit(row[0], f"{group} {column}", caption, currencies.get(position))
                 figure = replace(figure, unit=unit)
-            cell = Cell(text, row[0], column, group, caption, span, position, figure)
+            cell = Cell(text, row[0], column, group, caption, span, position, figure, columns[0])
             scale = next(filter(None, map(english.stated_scale, (row[0], column, group))), None)
             if english.counts_shares(row[0], f"{group} {column}"):
                 scale = scale or english.scale_of_shares(f"{column} {caption}")
@@ -142,6 +160,10 @@ def _adds_up(total: list[Quantity | None], above: list[list[Quantity | None]]) -
     return False
 
 
+def _exceeds(row: list[Quantity | None], above: list[Quantity | None]) -> bool:
+    return all(a.amount > b.amount for a, b in zip(row, above, strict=True) if a and b)
+
+
 def _columns(header: list[list[str]]) -> list[str]:
     names = [[row[0] for row in header], *([] for _ in header[0][1:])]
     for number, row in enumerate(header, 1):
@@ -154,6 +176,17 @@ def _columns(header: list[list[str]]) -> list[str]:
             if source == position or number < len(header) or len(filled) == 1:
                 names[position].append(row[source])
     return [" ".join(" ".join(dict.fromkeys(name)).split()) for name in names]
+
+
+def _with_periods(columns: list[str]) -> list[str]:
+    """A year alone is of the period that the corner names, or the last column that names one."""
+    named, period = columns[:1], ""
+    for position, column in enumerate(columns):
+        if found := english.PERIOD_END.search(column):
+            period = found[0]
+        is_year = period and re.fullmatch(r"(?:19|20)\d\d(?: .*)?", column) and not found
+        named += [f"{period}, {column}" if is_year else column][:position]
+    return named
 
 
 def _quantity(text: str) -> Quantity | None:

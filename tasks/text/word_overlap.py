@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
-from ragenta.tasks.text.english import FUNCTION_WORDS, NUMBER_WORDS
+from ragenta.tasks.text.english import FUNCTION_WORDS, NUMBER_WORDS, root
 from ragenta.tasks.text.units import units
 
 _STEM_LETTERS = 5
@@ -21,6 +21,12 @@ _WORD = re.compile(
 def stems(text: str) -> frozenset[str]:
     """The beginnings of the words that carry meaning. Numbers stay whole."""
     return frozenset(map(_stem, set(_WORD.findall(unaccented(text))) - FUNCTION_WORDS))
+
+
+def long_stems(text: str) -> frozenset[str]:
+    """For labels, which are short, so that "interest" must not pass for "international"."""
+    words = set(_WORD.findall(unaccented(text))) - FUNCTION_WORDS
+    return frozenset(_stem(w) if w in NUMBER_WORDS or w[0].isdigit() else root(w) for w in words)
 
 
 def unaccented(text: str) -> str:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ragenta.tasks.text.english.accounts import names_account
+from ragenta.tasks.text.english.tables import ASKS_CAUSE
 from ragenta.tasks.text.english.words import FUNCTION_WORDS, NUMBER_WORDS, any_of, word_list
 
 _ASKS = r"(?:who|whom|whose|what|when|where|why|how|which)\b"
@@ -15,6 +17,7 @@ _EXPLANATION = re.compile(
     r"|how (?:do|does|did|can|could|should|would|is|are|was|were|has|have|to))\b",
     re.IGNORECASE,
 )
+_ASKS_WHY = any_of(r"why|explain|describe|discuss|summari[sz]e|how (?:do|does|is|are|can|to)")
 _BROAD_NOUN = re.compile(
     r"\b(?:benefits|risks|impacts|effects|symptoms|challenges|solutions|strategies|consequences"
     r"|(?:dis)?advantages)\b"
@@ -47,11 +50,21 @@ _DANGLING_WORDS = 3
 
 def needs_explanation(question: str) -> bool:
     """Paragraphs, rather than a sentence that states a fact."""
+    if asks_for_account(question):
+        return bool(ASKS_CAUSE.search(question) or _ASKS_WHY.search(question))
     words = len(question.split())
     is_topic = words >= _KEYWORD_QUERY_WORDS and not _GRAMMAR.search(question)
     asks_for_one = _EXPLANATION.search(question) or _PREMISE.search(question)
     is_broad = _BROAD_NOUN.search(question) and not _ASKS_FOR_ONE_THING.search(question)
     return words > _LONG_QUESTION_WORDS or is_topic or bool(asks_for_one or is_broad)
+
+
+def asks_for_account(question: str) -> bool:
+    """It names a figure of the accounts and a period, or is an analyst's few words with one."""
+    is_brief = len(question.split()) <= _PLAIN_QUESTION_WORDS and not _GRAMMAR.search(question)
+    has_period = re.search(r"(?i)\b(?:FY|YE|YTD|Q[1-4]\b|[1-4][QH])|\b20\d\d\W*$", question)
+    is_shorthand = is_brief and has_period and not _BROAD_NOUN.search(question)
+    return bool(is_shorthand or (names_account(question) and re.search(r"\d", question)))
 
 
 def may_have_hops(question: str) -> bool:
@@ -66,6 +79,7 @@ def is_involved(question: str) -> bool:
 def lacks_figure(question: str, answer: str) -> bool:
     """The question asks how many or which year, and the answer has no number in it."""
     asks = _NUMBER.search(question) or _WHICH_YEAR.search(question)
+    asks = asks or (names_account(question) and _ASKS_AMOUNT.match(question))
     words = set(re.findall(r"\w+", answer.lower()))
     return bool(asks) and not (re.search(r"\d", answer) or words & NUMBER_WORDS.keys())
 
@@ -132,7 +146,11 @@ def answer_type(question: str) -> str:
     clause = _SETTING.sub("", _last_clause(question))
     # "Encrypted at rest?" and "Stress: a cause?" have no verb to put first, and no word that asks.
     is_bare = re.search(r"(?:\w\wed\b|in place|: ).*\?$", clause) and not (
-        question_words(question) or _REQUEST.search(question)
+        question_words(question) or _REQUEST.search(question) or names_account(question)
+    )
+    # "Revenue up in 2023?"
+    is_bare = is_bare or (
+        asks_for_account(clause) and _BARE_TREND.search(clause) and not question_words(clause)
     )
     if (_YES_NO.match(clause) or is_bare) and not _ALTERNATIVES.search(clause):
         return "yes_no"
@@ -174,6 +192,8 @@ _LIST = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = any_of("how (?:many|much|old|tall|far)|what (?:percentage|percent|proportion)")
+_ASKS_AMOUNT = re.compile(rf"(?i)(?:what (?:is|was|were)\b|(?!.*\b{_ASKS})).*\d")
+_BARE_TREND = re.compile(r"\b(?:up|down|higher|lower|above|below|positive|negative)\b.*\?$")
 _WHICH_YEAR = any_of("(?:what|which) (?:years?|date)")
 _DATE = re.compile(r"^(?:when|(?:in |on )?(?:what|which) (?:year|date))\b", re.IGNORECASE)
 

@@ -2,7 +2,15 @@
 
 import re
 
-from ragenta.tasks.text.english.words import any_of
+from ragenta.tasks.text.english.accounts import (
+    NAMES_STATEMENT,
+    margin_parts,
+    terms,
+    with_terms,
+    without_terms,
+)
+from ragenta.tasks.text.english.periods import LENGTHS, TO_DATE, YEAR_BEFORE, without_lengths
+from ragenta.tasks.text.english.words import FUNCTION_WORDS, MONTHS, any_of, word_list
 
 _MONEY = "usd|eur|gbp|rmb|chf|(?:u\\.?s\\.? )?dollars|pounds|euros?|yen"
 # "Thousands of customers" is no note on a table's scale.
@@ -20,22 +28,29 @@ _SCALE_NOTES = {
 _OPERATIONS = {
     "percent_change": any_of(
         r"(?:percent(?:age)?|%) (?:of )?(?:change|increase|decrease|growth|difference)"
-        r"|(?:growth|change) rate|by what percent(?:age)?"
+        r"|(?:growth|change) rate|by (?:what|how many) percent(?:age)?"
+        r"|(?:growth|change|increase|decrease),? (?:in )?\(?(?:%|percent)\)?"
     ),
     "percentage_of": any_of(
         r"as an? (?:percent(?:age)?|%|proportion|share) of|proportion|in percentage"
         r"|what (?:percent(?:age)?|share) of"
     ),
     "ratio": any_of("(?:as a )?ratio"),
-    "average": any_of("(?<!weighted.)average|mean"),
+    "average": any_of(r"(?<!weighted.)average(?! (?:\w+ )?(?:price|paid|monthly|daily))|mean"),
+    "subtraction": any_of("minus|less(?! than)(?<!much less)"),
     "difference": any_of(r"difference|how much (?:more|less|higher|lower|larger)"),
-    "change": any_of(r"changed?|increased?|decreased?|gr[eo]w(?:th)?|rise|fall|declined?|drop"),
-    "sum": any_of("sum|total|combined|altogether|together"),
+    "change": any_of(
+        r"changed?|increased?|decreased?|gr[eo]w(?:th)?|rise|fall|declined?|drop|add|delta"
+    ),
+    "sum": any_of("sum|total|combined|altogether|together|plus"),
 }
 PARTS_OPERANDS = any_of(
     r"(?:expressed )?as an? (?:percent(?:age)?|%|ratio|proportion|share) of|over|to|than|versus|vs"
-    r"|compared (?:to|with)|and"
+    r"|compared (?:to|with)|and|plus|minus|less"
 )
+# "What share of sales came from Europe?" names the whole first.
+WHOLE_FIRST = any_of(r"what (?:percent(?:age)?|share|proportion) of")
+PARTS_WHOLE = any_of("as|from|is|are|was|were|to|on|by")
 # The label of a last row that has none, and adds up those above it.
 TOTAL = "Total"
 SPANS_YEARS = re.compile(r"\b((?:19|20)\d\d) ?(?:[-–]|to|through) ?((?:19|20)\d\d)\b")
@@ -47,10 +62,36 @@ _FIGURE_WORDS = any_of(
     r"amounts?|values?|much|many|company|company['’]s|there|between|during|fiscal|years?|periods?"
     r"|ended|ending|latest|current quarter|end|report(?:ed)?|respectively|across|over|take|make"
 )
-_PERIOD_NAMES = {
-    "quarter": any_of(r"quarter(?:ly)?|q[1-4]|(?:three|3) months|1[234] weeks"),
-    "annual": any_of(r"full.year|whole year|(?:twelve|12) months|5[23] weeks|years? ended|annual"),
+# A row need not have these to be the one that is meant.
+_INCIDENTAL = any_of(
+    r"total|consolidated|overall|gaap|reported|balances?|dollars?|usd|figure|level|segment|division"
+    r"|business|unit|group|all|through|thru|so far|as|about|can|could|you|me|tell|give|please|show"
+    r"|carry(?:ing)?|book(?:ed)?|record(?:ed)?|post(?:ed)?|generate|h[eo]ld|spen[dt]|pa(?:y|id)"
+    r"|incur(?:red)?|bring|recogni[sz]e|stand|come|get|owe|earn|large|big|high|out|up|percent(?:age)?"
+    r"|vs|versus|compared?|than|same|yoy|y/y|last|ago|earlier|prior|results?|need|want|know|i|we|go|went|keep|make|hand|run|actually|exactly|months\w+"
+)
+_DOCUMENT_WORDS = {
+    *MONTHS,
+    *word_list("earnings release report exhibit form first second third fourth"),
 }
+_SIGNS = any_of("plus|adding|minus|less(?! than)")
+ASKS_CAUSE = any_of(
+    r"what (?:explains?|drove|drives|caused|causes|(?:is|was|lay) behind|led to)|reasons?|drivers"
+)
+ASKS_PERCENTAGE = re.compile(r"%|\b(?:percent|margin|rate\b|share of)", re.IGNORECASE)
+_UP = any_of(
+    r"r[io]se|risen|increased?|gr[eo]w|grown|higher|larger|greater|bigger|more|up|exceed(?:ed)?"
+    r"|above|over|beat|top|improved?|positive|expand(?:ed)?|widen(?:ed)?"
+)
+_DOWN = any_of(
+    r"f[ae]ll|fallen|decreased?|declined?|drop(?:ped)?|shr[iau]nk|lower|smaller|less|fewer|down"
+    r"|below|under|negative|narrow(?:ed)?|contract(?:ed)?(?= (?:in|from|year|during))"
+)
+_SIGN = any_of("positive|negative")
+# The figures for which a smaller loss is a rise. A cost in brackets rises away from zero.
+KEEPS_SIGN = any_of(
+    "(?<!before )income(?! tax)|earnings|eps|profit|cash flows?|margin|comp(?:arable)? sales"
+)
 
 
 def stated_scale(note: str) -> int | None:
@@ -61,7 +102,7 @@ def stated_scale(note: str) -> int | None:
         for found in re.finditer(pattern, note, re.IGNORECASE)
         # "Shares in thousands" is for shares alone.
         if not re.search(
-            r"shares (?:\w+ )*$", note[max(0, found.start() - 60) : found.start()], re.I
+            r"(?<!and )shares (?:\w+ )*$", note[max(0, found.start() - 60) : found.start()], re.I
         )
     ]
     return min(places)[1] if places else None
@@ -77,12 +118,19 @@ def without_scale_note(label: str) -> str:
     return re.sub(r" ?\([^()]*(?:thousands|millions|billions)[^()]*\)", "", label, flags=re.I)
 
 
+def is_scale_note(text: str) -> bool:
+    return len(text.split()) < 15 and bool(
+        re.match(r"(?i)\(?(?:\S+ ){0,3}in (?:thousand|[mb]illion)s\b[^.]*$", text)
+    )
+
+
 def takes_no_scale(row: str, column: str, caption: str) -> bool:
     """Figures for each share or other unit are never in thousands or millions."""
     for_each = r"\bper (?:\w+ ){0,2}(?:share|unit)|\bEPS\b|\b(?:price|ratio|rate|cents)\b"
     if counts_shares(row, column) or re.match("number of|employees", row, re.IGNORECASE):
         return bool(re.search(r"except (?:for )?(?:number of )?share|shares in", caption, re.I))
-    return bool(re.search(for_each, f"{row} {column}", re.IGNORECASE))
+    is_excepted = re.search(r"(?i)\bexcept\b.*\bper\b", caption) and re.search(r"\bper\b", row)
+    return bool(is_excepted or re.search(for_each, f"{row} {column}", re.IGNORECASE))
 
 
 def counts_shares(row: str, column: str) -> bool:
@@ -98,8 +146,18 @@ def is_count(label: str) -> bool:
     return bool(re.search(r"\b(?:number of|shares|employees|units)\b", label, re.IGNORECASE))
 
 
+def asks_for_several(question: str) -> bool:
+    return bool(re.match(r"(?i)\s*(?:what are|list|name)\b", question))
+
+
 def asks_for_count(question: str) -> bool:
-    return bool(re.search(r"\b(?:how many|number of) (?!.*\bshares)", question, re.IGNORECASE))
+    return bool(
+        re.search(
+            r"\b(?:how many|number of) (?!.*\b(?:shares|dollars|euros|pounds))",
+            question,
+            re.IGNORECASE,
+        )
+    )
 
 
 def is_total(label: str) -> bool:
@@ -121,7 +179,7 @@ def asks_to_compute(question: str) -> bool:
     has_years = len(re.findall(r"\b(?:19|20)\d\d\b", question)) > 1
     has_two = "difference" in asked and re.search(r"(?i)difference (?:in|of) .* between", question)
     is_relative = asked & {"percent_change", "percentage_of", "ratio"}
-    return bool(is_relative or has_two or (asked and has_years))
+    return bool(is_relative or has_two or (asked and has_years) or _SIGNS.search(question))
 
 
 def without_operations(question: str) -> str:
@@ -132,14 +190,16 @@ def without_operations(question: str) -> str:
 
 def shows_change(label: str) -> bool:
     return bool(
-        re.search(r"\b(?:change|difference|increase|decrease|variance|growth|vs)", label, re.I)
+        re.search(
+            r"\b(?:change|difference|increase|decrease|variance|growth|vs|inc ?/)|[∆Δ]", label, re.I
+        )
     )
 
 
 def may_ask_for_figure(question: str) -> bool:
     return not re.match(
         r"\s*(?:who|why|when|where|which|how (?:do|is|are|was|were|can))\b", question, re.I
-    )
+    ) and not ASKS_CAUSE.search(question)
 
 
 def asks_for_period(question: str) -> bool:
@@ -178,11 +238,59 @@ def owners(question: str) -> list[str]:
 
 
 def naming_words(text: str) -> str:
-    """What names a figure, with one spelling for each length of period."""
-    for name, rule in _PERIOD_NAMES.items():
-        text = rule.sub(name, text)
-    return _FIGURE_WORDS.sub(" ", re.sub(r"(?:first|second|third|fourth) (?=quarter)", "", text))
+    """What names a figure, with one spelling for each term and each length of period."""
+    text = YEAR_BEFORE.sub(
+        " ", TO_DATE.sub(" ", NAMES_STATEMENT.sub(" ", with_terms(text.replace("U.S.", "US"))))
+    )
+    for months, rule in LENGTHS.items():
+        text = rule.sub(f"months{'abcdefghijklm'[months]}", text)
+    return _FIGURE_WORDS.sub(" ", text)
+
+
+def without_incidentals(words: str) -> str:
+    return _INCIDENTAL.sub(" ", words)
+
+
+def trend(question: str) -> int:
+    """1 if it asks whether a figure is above another, -1 if below, and else 0."""
+    text = re.sub(r"(?i)year.over.year", "", question)
+    return bool(_UP.search(text)) - bool(_DOWN.search(text))
+
+
+def without_trend(question: str) -> str:
+    return _DOWN.sub(" ", _UP.sub(" ", question))
+
+
+def asks_for_sign(question: str) -> bool:
+    return bool(_SIGN.search(question))
 
 
 def offers_alternatives(question: str) -> bool:
     return " or " in question
+
+
+def improves_by_falling(question: str) -> bool:
+    is_cost = re.search(
+        r"(?i)\b(?:expenses?|costs?|loss(?:es)?|debt|liabilities|churn)\b", question
+    )
+    return bool(is_cost and re.search(r"(?i)\bimprove", question))
+
+
+def proper_names(question: str) -> list[str]:
+    """Its words that may name a company: the capitalised ones or, if it has none, all."""
+    plain = without_incidentals(_FIGURE_WORDS.sub(" ", without_terms(without_lengths(question))))
+    words = re.findall(r"\b(?!\d+\b|FY)[\w&]+(?:['’]s)?", plain)
+    words = [each for each in words if each.lower() not in FUNCTION_WORDS | _DOCUMENT_WORDS]
+    return [each for each in words if not each.islower()] or words
+
+
+def as_row_label(question: str, owner: frozenset[str]) -> str:
+    """A query for the statement that has its figure."""
+    words = (word for word in question.split() if word.strip("?,:.") not in owner)
+    asked = " ".join(words)
+    profit = margin_parts(asked)
+    asked = f"{asked} {profit[0]} revenue" if profit else asked
+    label = without_incidentals(naming_words(asked))
+    own = (word for word in re.findall(r"[\w&-]+", label) if word.lower() not in FUNCTION_WORDS)
+    more = (word for term in terms(asked) for word in term.searched.split())
+    return " ".join([*dict.fromkeys([*own, *more]), "consolidated statements"])

@@ -36,3 +36,19 @@ NUMBER_WORDS = (
     | {word: 10 * tens for tens, word in enumerate(_TENS, 2)}
     | SCALES
 )
+
+
+def root(word: str) -> str:
+    """The start of a word, without its ending: "operations" and "operating" have the same."""
+    return re.sub(r"(?<=\w{3})(?:ies|y|ings?|ions?|ed|es?|(?<!s)s)$", "", word)[:7]
+
+
+def spelled_out(text: str, label: str) -> str:
+    """With the label's words in place of their initials: "F&B" for "Food and beverage"."""
+
+    def expanded(found: re.Match[str]) -> str:
+        letters = found[0].replace("&", "")
+        words = re.search(r"(?i)\b" + r"\w+(?:,? (?:and |of |& )?|-)".join(letters) + r"\w+", label)
+        return words[0] if words and found[0] not in label else found[0]
+
+    return re.sub(r"(?<![\w&])[A-Z](?:&?[A-Z]){1,3}(?![\w&])", expanded, text)

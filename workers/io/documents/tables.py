@@ -37,7 +37,8 @@ class _Across(str):
 
 def is_figure(text: str) -> bool:
     """An amount or a dash in its place. A year is none, since years head columns."""
-    return len(text) < 40 and bool(_FIGURE.fullmatch(text)) and not _YEAR.fullmatch(text)
+    is_short = len(text) < 40 and not text.endswith(",")
+    return is_short and bool(_FIGURE.fullmatch(text)) and not _YEAR.fullmatch(text)
 
 
 def is_caption(text: str) -> bool:
@@ -207,7 +208,9 @@ def _count_header_rows(rows: list[list[str]], declared: int | None) -> int:
 def _looks_like_header(rows: list[list[str]]) -> bool:
     first = rows[0]
     is_form = len(first) == 2 and first[0].endswith(":")
-    if is_form or all(row[0].rstrip(".").isdecimal() for row in rows[:3]):
+    if is_form or any(len(cell) > LONGEST_CAPTION for cell in first[1:]):
+        return False
+    if all(row[0].rstrip(".").isdecimal() for row in rows[:3]):
         return False
     cells = own_cells(first[1:])
     # Months, hours or sizes may head columns, and then go up in even steps.

@@ -28,7 +28,8 @@ def find_tables(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line] | F
     """The lines in their order: each table, and the stretches of text between them."""
     done = start = 0
     while start < len(lines):
-        end = _end_of_table(lines, start) if len(lines[start]) > 1 else start + 1
+        may_open = len(lines[start]) > 1 and not _is_title(lines[start : start + 3])
+        end = _end_of_table(lines, start) if may_open else start + 1
         if sum(len(line) > 1 for line in lines[start:end]) > 1:
             first = start
             while first > done and _heads_columns(lines[first - 1], lines[first:end]):
@@ -38,6 +39,17 @@ def find_tables(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line] | F
                 done = end
         start = end
     yield lines[done:]
+
+
+def _is_title(lines: list[Line]) -> bool:
+    """A statement's name and its company's, over a note such as "(in millions)" and the header."""
+    if len(lines) < 3 or len(lines[0]) != 2 or len(lines[1]) > 1:
+        return False
+    is_name = all(
+        piece.text.count(" ") > 1 and not re.search(r"\d", piece.text) for piece in lines[0]
+    )
+    is_note = lines[1][0].text.startswith("(") and lines[1][0].left < lines[0][0].right
+    return is_name and is_note and lines[2][0].left > lines[0][0].right
 
 
 def _end_of_table(lines: list[Line], start: int) -> int:

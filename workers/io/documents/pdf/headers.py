@@ -66,6 +66,7 @@ def header_rows(lines: list[Line], columns: list[Span], rules: list[Rule]) -> li
     below = [""] * len(columns)
     spans: list[range] = []
     lower: Line = []
+    placed: list[tuple[Piece, range]] = []
     scales = _scale_lines(lines, columns)
     for line in reversed(lines):
         if id(line) in scales:
@@ -77,12 +78,36 @@ def header_rows(lines: list[Line], columns: list[Span], rules: list[Rule]) -> li
             len(line) == len(lower) == 1 and abs(line[0].center - lower[0].center) < line[0].size
         )
         spans, lower = spans if wraps else _spans(line, columns, below, rules), line
+        spans = [
+            _wrapped_over(piece, placed, rules) or span
+            for piece, span in zip(line, spans, strict=True)
+        ]
+        placed += zip(line, spans, strict=True)
         for piece, under in zip(line, spans, strict=True):
             for column in under:
                 row[column] = f"{row[column]} {piece.text}".lstrip()
         rows.insert(0, row)
         below = [f"{text} {name}".strip() for text, name in zip(row, below, strict=True)]
     return rows
+
+
+def _wrapped_over(piece: Piece, placed: list[tuple[Piece, range]], rules: list[Rule]) -> range:
+    """The columns of the words just below it, if it is the upper line of their name."""
+    under = [
+        (lower, span)
+        for lower, span in placed
+        if overlap(piece, (lower.left, lower.right)) > 0
+        if lower.baseline - piece.baseline < 1.6 * piece.size
+    ]
+    if len(under) != 1 or re.search(r"\d\d", piece.text + under[0][0].text):
+        return range(0)
+    [(lower, span)] = under
+    offsets = (piece.center - lower.center, piece.left - lower.left, piece.right - lower.right)
+    is_parted = any(
+        piece.baseline < rule.at < lower.middle and overlap(piece, (rule.start, rule.end)) > 0
+        for rule in rules
+    )
+    return span if min(map(abs, offsets)) < 0.3 * piece.size and not is_parted else range(0)
 
 
 def _scale_lines(lines: list[Line], columns: list[Span]) -> set[int]:

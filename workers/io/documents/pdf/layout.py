@@ -151,7 +151,16 @@ class _Flow:
         if between and not last.found.header_rows:
             return False
         if any(
-            len(label.text) > 80 or label.text.endswith(".") or is_caption(label.text)
+            (
+                len(label.text) > 80
+                and not (
+                    label.text.endswith(":")
+                    and len(label.text) < 160
+                    and places == list(range(len(columns)))
+                )
+            )
+            or label.text.endswith(".")
+            or is_caption(label.text)
             for label in between
         ):
             return False

@@ -1,0 +1,238 @@
+"""The figures in a question's passages, each with its owner, its period, its scale and its unit."""
+
+import functools
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from ragenta.schemas.questions import Passage
+from ragenta.tasks.finders.owners import named_documents
+from ragenta.tasks.prompts.passages import heading, last_heading
+from ragenta.tasks.state import Candidate, SubQuestion
+from ragenta.tasks.text import english
+from ragenta.tasks.text.dates import DATE, Date, dates
+from ragenta.tasks.text.numbers import CURRENCIES
+from ragenta.tasks.text.periods import FiscalCalendar, asked_months, fiscal_calendar
+from ragenta.tasks.text.tables import TABLE, Cell, cells
+from ragenta.tasks.text.word_overlap import long_stems
+
+
+@functools.lru_cache(maxsize=4096)
+def label_words(text: str, essential: bool = False) -> frozenset[str]:
+    """Without dates, which are compared as dates, and without footnote marks."""
+    words = english.naming_words(DATE.sub(" ", text))
+    words = english.without_incidentals(words) if essential else words
+    return long_stems(re.sub(r"(?<=[a-z])\d\b|\(\d\)|\^\S+", " ", words))
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    """A cell with a figure, in its passage."""
+
+    cell: Cell
+    candidate: Candidate
+    # The passage that gives its scale, where that is another.
+    note: Passage | None = None
+    # The question's words that name its document.
+    owner: frozenset[str] = frozenset()
+    calendar: FiscalCalendar | None = None
+
+    @property
+    def passage(self) -> Passage:
+        return self.candidate.passage
+
+    @property
+    def is_searched(self) -> bool:
+        """A table that came with the question nearly always has its answer. A search's need not."""
+        return self.candidate.hit.score is not None
+
+    @property
+    def amount(self) -> Decimal:
+        assert self.cell.quantity
+        return self.cell.quantity.value
+
+    @property
+    def unit(self) -> str | None:
+        return self.cell.quantity.unit if self.cell.quantity else None
+
+    @functools.cached_property
+    def words(self) -> tuple[frozenset[str], ...]:
+        """Of its row, its column, its group, and all around its table."""
+        cell, name = self.cell, re.sub(r"[\W_]+", " ", self.passage.doc_id)
+        around = (name, heading(self.passage), cell.caption, self.note.text if self.note else "")
+        own = map(label_words, (cell.row, cell.column, cell.group))
+        return *own, frozenset().union(*map(label_words, around))
+
+    @functools.cached_property
+    def dates_around(self) -> list[Date]:
+        return dates(f"{heading(self.passage)} {self.cell.caption}")
+
+    @functools.cached_property
+    def is_in_main_statement(self) -> bool:
+        return _is_main_statement(self.cell, self.passage)
+
+    def is_at(self, asked: Date) -> bool:
+        """A year or a quarter is the company's own, where its calendar is known."""
+        own = self.cell.date
+        if asked.year and not own.year and not any(map(asked.fits, self.dates_around)):
+            return False
+        if self.calendar and own.month and not asked.month:
+            return asked.fits(self.calendar.label(own))
+        if self.calendar and asked.month and not own.month:
+            return self.calendar.label(asked).fits(own)
+        if asked.quarter and own.month:
+            named = {each.quarter for each in self.dates_around} | {own.quarter}
+            is_quarter = asked.quarter in {FiscalCalendar(12).label(own).quarter, *named}
+            return is_quarter and (asked.fits(own) or not asked.year)
+        return asked.fits(own)
+
+    def is_beside(self, other: "Located") -> bool:
+        """Under the same heading and the same name. A long table is cut into several passages."""
+        ours, its = (
+            (each.passage.doc_id, each.passage.section, each.cell.corner) for each in (self, other)
+        )
+        return ours == its
+
+    def __str__(self) -> str:
+        cell = self.cell
+        # "Total assets" stands under the last of its groups, and is no part of it.
+        is_grand = english.is_total(cell.row) and len(cell.row.split()) > 1
+        corner = english.without_scale_note(cell.corner)
+        is_name = len(label_words(corner, essential=True)) > 1 and not english.stated_scale(corner)
+        labels = (corner * is_name, cell.group * (not is_grand), cell.row, cell.column)
+        is_plain = cell.quantity == cell.written and "(" not in cell.text
+        name = ", ".join(filter(None, (each.rstrip(":") for each in labels)))
+        return f"{english.without_scale_note(name)}: {cell.text if is_plain else cell.quantity}."
+
+
+def located_cells(sub: SubQuestion) -> list[Located]:
+    """Every figure in the candidates' tables that may be of the question's owner and period."""
+    tables = [each for each in sub.ranked() if _cells(each.passage)]
+    found: list[Located] = []
+    for doc_id, owner in _owners(sub).items() if tables else ():
+        own = [each for each in tables if each.passage.doc_id == doc_id]
+        calendar, currency = _calendar(sub, own), _currency(own)
+        for candidate in own:
+            note = _scale_note(candidate, sub, is_only_table=len(tables) == 1)
+            scale = english.stated_scale(note.text) if note else None
+            for cell in _cells(candidate.passage):
+                if cell.quantity:
+                    whole = _as_amount(
+                        cell.scaled(scale) if scale else cell, candidate.passage, currency
+                    )
+                    found.append(Located(whole, candidate, note, owner, calendar))
+    if english.asks_for_count(sub.text):
+        # A table "in millions of dollars" may count its stores too.
+        found = [
+            replace(each, cell=replace(each.cell, quantity=each.cell.written))
+            if each.cell.written and each.unit in CURRENCIES.values()
+            else each
+            for each in found
+        ]
+    if english.GUIDANCE.search(sub.text):
+        found = [
+            each
+            for each in found
+            if english.LOOKS_AHEAD.search(
+                f"{last_heading(each.passage)} {each.cell.caption} {each}"
+            )
+        ]
+    months = asked_months(sub.text)
+    return [each for each in found if not months or each.cell.months in (0, months)]
+
+
+def _is_main_statement(cell: Cell, passage: Passage) -> bool:
+    """Its title says so. A note may only refer to "the balance sheet"."""
+    name = f"{last_heading(passage)} {cell.caption[-200:]}"
+    return any(found[0][0].isupper() for found in english.MAIN_STATEMENT.finditer(name))
+
+
+def _cells(passage: Passage) -> tuple[Cell, ...]:
+    return cells(passage.text, last_heading(passage))
+
+
+def _owners(sub: SubQuestion) -> dict[str, frozenset[str]]:
+    """The documents whose tables count, each with the question's words that name it."""
+    passages = [each.passage for each in sub.ranked()]
+    every = dict.fromkeys((each.doc_id for each in passages), frozenset[str]())
+    if all(each.hit.score is None for each in sub.candidates):
+        return every
+    if named := named_documents(sub.text, passages):
+        return {doc_id: label_words(" ".join(words)) for doc_id, words in named.items()}
+    # "Intel's revenue" is not in a table of a document that does not name Intel.
+    owner = label_words(" ".join(english.owners(sub.text)))
+    if not owner:
+        return every
+    return {
+        each.doc_id: owner - label_words(" ".join(TABLE.findall(each.text)))
+        for each in passages
+        if owner <= label_words(f"{heading(each)} {each.text}")
+    }
+
+
+def _calendar(sub: SubQuestion, tables: list[Candidate]) -> FiscalCalendar | None:
+    every = [cell for each in tables for cell in _cells(each.passage)]
+    periods = [(cell.date, cell.months) for cell in every]
+    if not any(months > 3 for _, months in periods):
+        # After a first quarter, only the balance sheet shows when the last year ended.
+        ends = sorted({c.date for c in every if c.date.day and c.date.year and not c.months})
+        is_first = any(
+            english.MAIN_STATEMENT.search(heading(t.passage) + t.passage.text[:300]) for t in tables
+        )
+        periods += [
+            (a, 12)
+            for a in ends
+            for b, months in set(periods)
+            if is_first and months == 3 and 12 * (b.year - a.year) + b.month - a.month in (2, 3, 4)
+        ]
+    own = [
+        c.passage for c in sub.candidates if tables and c.passage.doc_id == tables[0].passage.doc_id
+    ]
+    prose = (
+        f"{each.title * (each.title not in each.doc_id)}. {TABLE.sub('', each.text)}"
+        for each in own
+        if not english.LOOKS_AHEAD.search(each.section)
+    )
+    calendar = fiscal_calendar(periods, prose)
+    if calendar and not english.FISCAL.search(sub.text):
+        # "2023" may also mean the column of January 2023, which ends fiscal 2022.
+        latest = max(calendar.label(date).year for date, _ in periods if date.month)
+        if any(each.year > latest and not (each.month or each.quarter) for each in dates(sub.text)):
+            return None
+    return calendar
+
+
+def _currency(tables: list[Candidate]) -> str | None:
+    """The one that a document's tables have, if they have just one."""
+    units = Counter(c.quantity.unit for t in tables for c in _cells(t.passage) if c.quantity)
+    named = [each for each in units if each in CURRENCIES.values()]
+    return named[0] if len(named) == 1 else None
+
+
+def _as_amount(cell: Cell, passage: Passage, currency: str | None) -> Cell:
+    """With the currency of its statement's first row, and a payment without its brackets."""
+    figure = cell.quantity
+    assert figure
+    is_count = english.is_count(f"{cell.group} {cell.row} {cell.column}")
+    if not (figure.unit or is_count) and _is_main_statement(cell, passage):
+        figure = replace(figure, unit=currency)
+    is_change = english.shows_change(cell.column) or figure.unit == "%"
+    if figure.amount < 0 and not is_change and english.is_payment(cell.row):
+        figure = replace(figure, amount=-figure.amount)
+    return replace(cell, quantity=figure)
+
+
+def _scale_note(table: Candidate, sub: SubQuestion, is_only_table: bool) -> Passage | None:
+    """The paragraph that introduces a table may have become a passage of its own."""
+    if not is_only_table or any(
+        cell.quantity and cell.quantity.scale > 1 for cell in _cells(table.passage)
+    ):
+        return None
+    notes = (
+        each.passage
+        for each in sub.candidates
+        if each is not table
+        if each.passage.title == table.passage.title and english.introduces_scale(each.passage.text)
+    )
+    return next(notes, None)

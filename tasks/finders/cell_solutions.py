@@ -1,0 +1,55 @@
+"""Cells that answer a question, as cited claims and as signals for `confidence`."""
+
+from dataclasses import dataclass
+
+from ragenta.tasks.answer_types import TypedValue
+from ragenta.tasks.finders.cell_locating import Located
+from ragenta.tasks.finders.cell_matching import Match
+from ragenta.tasks.finders.quoting import add_claim
+from ragenta.tasks.prompts.passages import with_heading
+from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
+from ragenta.tasks.steps.rerank import relevance
+from ragenta.tasks.text import english
+from ragenta.tasks.text.dates import dates
+
+
+@dataclass(frozen=True)
+class Solution:
+    # How well the labels fit, for each thing that the question names.
+    matched: list[Match]
+    cells: list[Located]
+    typed: TypedValue | None = None
+    # What a comparison came to.
+    conclusion: str = ""
+
+
+async def as_finding(sub: SubQuestion, solution: Solution, context: Context) -> Finding:
+    draft = DraftAnswer(typed=solution.typed)
+    for each in solution.cells:
+        add_claim(draft, str(each), each.passage, each.cell.span)
+        if each.note:
+            draft.claims[-1].citations.append(draft.number(each.note))
+    if solution.conclusion:
+        draft.claims.insert(0, draft.claims[0].model_copy(update={"text": solution.conclusion}))
+    weakest = min(solution.matched, key=lambda match: match.score)
+    one, is_sum = weakest.located, bool(draft.typed and draft.typed.working)
+    [score] = await relevance(sub, [with_heading(one.passage, str(one))], context)
+    is_given = english.shows_change(str(one)) or one.unit == "%" or solution.cells[1:]
+    signals = {
+        "coverage": weakest.coverage,
+        "precision": weakest.precision,
+        "fit": weakest.fit,
+        "relevance": score,
+        "contested": float(weakest.is_contested),
+        "several": float(len(solution.matched) > 1),
+        "unused_dates": float(len(dates(sub.text)) > len(solution.cells)),
+        "computes": float(english.asks_to_compute(sub.text) and not is_given),
+    }
+    if not one.is_searched:
+        return Finding("sum" if is_sum else "cell", draft, signals)
+    own = {
+        "exact": float(weakest.is_exact),
+        "missing": min(2, weakest.missing),
+        "holds": weakest.holds,
+    }
+    return Finding("figure", draft, signals | own)

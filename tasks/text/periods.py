@@ -1,0 +1,82 @@
+"""The period that a question asks about, and how a company numbers its years and quarters."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ragenta.tasks.text import english
+from ragenta.tasks.text.dates import DATE, Date, dates
+from ragenta.tasks.text.sentences import sentence_spans
+
+# A year that ends by this month may bear the number of the year before.
+_FEBRUARY = 2
+
+
+def asked_months(question: str) -> int:
+    """The length of its period, or 0 if it does not say."""
+    named = english.lengths(question)
+    if english.TO_DATE.search(question) and not set(named) - {3}:
+        return 3 * max((each.quarter for each in dates(question)), default=0)
+    if 3 in named and 12 in named:
+        # "The fourth quarter of the year ended…"
+        return 3
+    is_year = any(english.FISCAL.search(found[0]) for found in DATE.finditer(question))
+    return next(iter(named), 12 * is_year)
+
+
+def is_other_period(question: str, text: str) -> bool:
+    """Both say how long their period is, and they differ."""
+    own = english.lengths(text)
+    return bool(own) and asked_months(question) not in (0, *own)
+
+
+@dataclass(frozen=True)
+class FiscalCalendar:
+    # The month in which its year ends.
+    last_month: int
+    # Its fiscal 2022 ends early in 2023.
+    is_named_by_start: bool = False
+
+    def label(self, date: Date) -> Date:
+        """The fiscal year and quarter that end on a date, give or take a week."""
+        year, month = _month_ended(date)
+        year += (month > self.last_month) - self.is_named_by_start
+        return Date(year * bool(date.year), quarter=(month - self.last_month - 1) % 12 // 3 + 1)
+
+
+def fiscal_calendar(
+    periods: Sequence[tuple[Date, int]], texts: Iterable[str]
+) -> FiscalCalendar | None:
+    """From the ends and lengths of a document's periods, and the years that its prose names."""
+    ends = Counter(
+        (_month_ended(end)[1] - months - 1) % 12 + 1
+        for end, months in periods
+        if end.month and months > 3
+    )
+    if not ends:
+        return None
+    calendar = FiscalCalendar(ends.most_common(1)[0][0])
+    if calendar.last_month > _FEBRUARY:
+        return calendar
+    latest = max(calendar.label(end).year for end, months in periods if end.month and months)
+    named = Counter(year for text in texts for year in _fiscal_years(text))
+    # A report speaks of its own year at least as often as of the one before.
+    return FiscalCalendar(calendar.last_month, 3 * named[latest] < named[latest - 1])
+
+
+def _fiscal_years(text: str) -> list[int]:
+    """Those that it looks back on."""
+    sentences = [text[start:end] for start, end in sentence_spans(text)]
+    return [
+        dates(found[0])[0].year
+        for sentence in sentences
+        if not english.LOOKS_AHEAD.search(sentence)
+        for found in DATE.finditer(sentence)
+        if english.FISCAL.search(found[0]) or dates(found[0])[0].quarter
+    ]
+
+
+def _month_ended(date: Date) -> tuple[int, int]:
+    """A year of 52 weeks may run a few days into the next month."""
+    year, month = divmod(12 * date.year + date.month - 1 - (0 < date.day <= 7), 12)
+    return year, month + 1
