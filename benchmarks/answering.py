@@ -7,35 +7,46 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from benchmarks import jobs
 from ragenta.evaluation import evaluate
 from ragenta.schemas.questions import Question
 from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Models
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.indexing import prepare_index
+from ragenta.tasks.indexing.embedders import MULTILINGUAL, with_embedder
 from ragenta.tasks.pipeline import answer_question
 from ragenta.tasks.retrieval import HybridRetriever
 from ragenta.tasks.state import Context, QuestionState
+from ragenta.workers.host import ModelHost
 from ragenta.workers.io.inputs import read_questions
 
 RowT = TypeVar("RowT")
 
-# Model-written questions on software manuals, statutes and companies' policies.
-JOBS = ("manuals", "guides", "statutes", "handbooks", "reports", "accounts", "quarters", "vendor", "languages", "tools", "policies", "translations")
 CORPORA = {
     "wiki": "corpus.jsonl",
     "web": "corpus.jsonl",
     "filings": "documents",
     "questionnaire": "policies",
     "contracts": "documents",
-    **dict.fromkeys(JOBS, "documents"),
 }
 _AT_ONCE = 16
 
 
 class Answerer:
-    def __init__(self, data: Path, models: Models, tuning: bool, rows: int | None) -> None:
-        """`tuning` takes the first half of each file, and `rows` at most so many of a half."""
+    def __init__(
+        self,
+        data: Path,
+        models: Models,
+        tuning: bool,
+        rows: int | None,
+        documents: Path | None = None,
+    ) -> None:
+        """`tuning` takes the first half of each file, and `rows` at most so many of a half.
+
+        A job is answered whole, from its folder in `documents`.
+        """
+        self._documents = documents
         self.data, self.models, self._tuning, self._rows = data, models, tuning, rows
 
     def half(self, rows: list[RowT]) -> list[RowT]:
@@ -45,8 +56,8 @@ class Answerer:
     def questions(self, file: str) -> list[Question]:
         if file.startswith("contracts/"):
             return self.half(self._cells())
-        if file.startswith(JOBS):
-            return list(read_questions(self.data / file))[: self._rows]
+        if (jobs.FOLDER / file).is_file():
+            return list(read_questions(jobs.FOLDER / file))[: self._rows]
         return self.half(list(read_questions(self.data / file)))[: self._rows]
 
     async def answer(
@@ -54,11 +65,16 @@ class Answerer:
     ) -> list[QuestionState]:
         folder = file.partition("/")[0]
         corpus = self.data / folder / CORPORA[folder] if folder in CORPORA else None
+        if folder in (*jobs.TUNING, *jobs.HELD_OUT) and self._documents:
+            corpus = self._documents / folder / "documents"
         settings = load_settings(**({"corpus": corpus, "profile": "small"} | changes))
         retriever = None
         if corpus:
-            state = await prepare_index(settings, self.models)
-            retriever = HybridRetriever(settings, self.models, state)
+            settings = with_embedder(settings)
+            # The other models stay loaded from one corpus to the next.
+            is_default = settings.embedder != MULTILINGUAL
+            embedder = self.models if is_default else ModelHost(settings)
+            retriever = HybridRetriever(settings, embedder, await prepare_index(settings, embedder))
         context, states = Context(settings, self.models, retriever), []
         questions = self.questions(file) if questions is None else questions
         for start in range(0, len(questions), _AT_ONCE):

@@ -1,6 +1,6 @@
-"""Fits the weights of the small profile's `confidence`, on the first halves of the public sets.
+"""Fits the weights of the small profile's `confidence`, on the first halves and the tuning jobs.
 
-    python -m benchmarks.fit_confidence --data DATA
+    python -m benchmarks.fit_confidence --data DATA --jobs JOBS
 
 The weights also choose among findings, so run it twice after a change to a finder. Most sets have
 only questions that can be answered, so some of those are asked again without their answer.
@@ -11,6 +11,8 @@ filings, policies and contracts.
 import argparse
 import asyncio
 import json
+import math
+import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -18,11 +20,13 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.answering import JOBS, Answerer, is_right
+from benchmarks.answering import Answerer, is_right
+from benchmarks.jobs import TUNING
 from ragenta.schemas.questions import Question
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.finders import confidence
-from ragenta.tasks.state import Finding, QuestionState
+from ragenta.tasks.finders.cells import find_cells
+from ragenta.tasks.state import Context, Finding, QuestionState
 from ragenta.workers.host import ModelHost
 from ragenta.workers.io.inputs import read_questions
 
@@ -47,7 +51,8 @@ ROWS = {
     "filings/questions.jsonl": 10,
     "questionnaire/gold.jsonl": 13,
     "contracts/gold.jsonl": 136,
-    **{f"{name}/questions.jsonl": 40 for name in JOBS},
+    "web/questions.jsonl": 60,
+    **{f"{name}/questions.jsonl": 100 for name in TUNING},
 }
 # The rows that are asked again, without the passages that their answer rested on.
 WITHOUT_ANSWER = {
@@ -60,14 +65,16 @@ WITHOUT_ANSWER = {
 # With so few rows a signal could get the wrong sign by chance, so each is held to its own.
 _AGAINST = {"computes", "contested", "several", "unused_dates", "opposed", "is_no"}
 _AGAINST |= {"contradiction", "no_figure", "bare_no", "other_date", "echo"}
+_AGAINST |= {"other_figure", "common", "missing"}
 # Few rows have a namesake, another year's figure or a No without a denial, but no answer is worse.
 _LEAST = {"names": 0.5, "other_date": 0.6, "opposed": 0.6, "bare_no": 3.0}
+_LEAST |= {"other_figure": 2.0, "common": 1.0}
+# One of a sum's operands is never its answer.
+_LEAST_BY_KIND = {"figure": {"computes": 3.0, "unused_dates": 1.5}}
 # Nor are many wrong where both models agree, but a weak agreement is less sure.
 _LEAST |= {"for_yes": 0.4, "for_no": 0.4}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
 _PENALTY = 1.5
-# Users bring such documents, and most other rows are from Wikipedia.
-_DOCUMENTS_WEIGHT = 3
 
 
 async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
@@ -76,6 +83,18 @@ async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
         questions = answerer.questions(file)[:rows]
         states = await answerer.answer(file, questions, abstain_below=0)
         labelled = list(zip(states, is_right([state.answer for state in states]), strict=True))
+        if file.startswith("web/"):
+            _add_all(samples, _overviews(states))
+            continue
+        # In another language, the evidence for a yes or a no is quoted with neither.
+        labelled = [
+            (s, ok)
+            for s, ok in labelled
+            if s.asked[0].is_english or s.question.fields.get("kind") != "yes_no"
+        ]
+        for state in (state for state, right in labelled if right):
+            if signals := await _without_row(state, Context(load_settings(), answerer.models)):
+                samples["figure"].append((signals, False))
         again = [
             _without_answer(s) for s, right in labelled[: WITHOUT_ANSWER.get(file, 0)] if right
         ]
@@ -86,12 +105,15 @@ async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
                 for a, b in zip(questions[:25], questions[25:], strict=False)
             ]
         labelled += [(state, False) for state in await answerer.answer("", again, abstain_below=0)]
-        _add_all(samples, labelled * (_DOCUMENTS_WEIGHT if file.startswith(JOBS) else 1))
+        _add_all(samples, labelled)
     for path in sorted(Path(__file__).with_name("questions").iterdir()):
         states = await answerer.answer(f"{path.stem}/", [*read_questions(path)], abstain_below=0)
         labelled = list(zip(states, is_right([state.answer for state in states]), strict=True))
-        _add_all(samples, labelled * _DOCUMENTS_WEIGHT)
-    return {kind: _regress(rows) for kind, rows in sorted(samples.items())}
+        _add_all(samples, labelled)
+    return {
+        kind: _regress(rows, _LEAST | _LEAST_BY_KIND.get(kind, {}))
+        for kind, rows in sorted(samples.items())
+    }
 
 
 def _without_answer(state: QuestionState) -> Question:
@@ -102,6 +124,42 @@ def _without_answer(state: QuestionState) -> Question:
         used |= {each.passage.doc_id for each in sub.ranked()[:5]}
     rest = [each.passage for each in sub.candidates if each.passage.doc_id not in used]
     return replace(state.question, passages=tuple(rest), fields={})
+
+
+def _overviews(states: list[QuestionState]) -> list[tuple[QuestionState, bool]]:
+    """An overview has no one right wording, and is right if it quotes a gold document."""
+    return [
+        (
+            state,
+            any(p.doc_id in state.question.fields["document_ids"] for p in found.draft.passages),
+        )
+        for state in states
+        if (found := state.asked[0].finding) and found.kind == "overview"
+    ]
+
+
+async def _without_row(state: QuestionState, context: Context) -> dict[str, float] | None:
+    """The signals of the wrong cell that is found once the right one's rows are taken out."""
+    sub, found = state.asked[0], state.asked[0].finding
+    if not (found and found.kind == "figure" and found.draft.typed and not found.draft.claims[1:]):
+        return None
+    digits = re.findall(
+        r"\d[\d,.]*\d|\d", found.draft.typed.figures[0] if found.draft.typed.figures else "0"
+    )[0]
+    row = re.compile(rf"\n\|.*(?<![\d,.]){re.escape(digits)}(?![\d,.]).*")
+    rest = [
+        replace(c, hit=replace(c.hit, passage=replace(c.passage, text=row.sub("", c.passage.text))))
+        for c in sub.candidates
+    ]
+    other = await find_cells(replace(sub, candidates=rest, kept=[]), context)
+    values = [
+        abs(float(str(each.draft.typed.value)))
+        for each in (found, other)
+        if each and each.draft.typed and each.draft.typed.figures
+    ]
+    return (
+        other.signals if other and values[1:] and not math.isclose(*values, rel_tol=0.02) else None
+    )
 
 
 def _add_all(samples: dict[str, list], labelled: list[tuple[QuestionState, bool]]) -> None:
@@ -124,7 +182,9 @@ def _add(samples: dict[str, list], finding: Finding, right: bool, question: Ques
         samples["verdict_is_yes"].append((direction, question.fields["answers"] == ["yes"]))
 
 
-def _regress(rows: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
+def _regress(
+    rows: list[tuple[dict[str, float], bool]], floors: dict[str, float]
+) -> dict[str, float]:
     """Ridge logistic regression."""
     names = list(dict.fromkeys(name for signals, _ in rows for name in signals))
     values = np.array([[signals.get(name, 0) for name in names] for signals, _ in rows])
@@ -135,7 +195,7 @@ def _regress(rows: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
         odds = weights[0] + (values - mean) / spread @ weights[1:]
         return (np.logaddexp(0, odds) - labels * odds).sum() + _PENALTY * (weights[1:] ** 2).sum()
 
-    least = [_LEAST.get(name, 0) * each for name, each in zip(names, spread, strict=True)]
+    least = [floors.get(name, 0) * each for name, each in zip(names, spread, strict=True)]
     bounds = [(-3, 3)] + [
         (None, -each) if name in _AGAINST else (each, None)
         for name, each in zip(names, least, strict=True)
@@ -157,7 +217,9 @@ def save(weights: dict[str, dict[str, float]]) -> None:
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    save(await fit(Answerer(parser.parse_args().data, ModelHost(load_settings()), True, None)))
+    parser.add_argument("--jobs", type=Path, required=True)
+    options = parser.parse_args()
+    save(await fit(Answerer(options.data, ModelHost(load_settings()), True, None, options.jobs)))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.answering import JOBS, Answerer
+from benchmarks.answering import Answerer
+from benchmarks.jobs import HELD_OUT, TUNING
 from ragenta.evaluation import Estimate, Scored, estimate, evaluate, summarize
 from ragenta.schemas.records import Answer
 from ragenta.schemas.requests import Entail, Models
@@ -25,7 +26,17 @@ from ragenta.tasks.verification.claims_file import verify_claims
 from ragenta.workers.host import ModelHost
 from ragenta.workers.io.inputs import read_claims
 
-SECTIONS = ("kinds", "documents", "wiki", "sets", "claims", "contracts", "citations", "ablation")
+SECTIONS = (
+    "kinds",
+    "documents",
+    "jobs",
+    "wiki",
+    "sets",
+    "claims",
+    "contracts",
+    "citations",
+    "ablation",
+)
 KINDS = {
     "table_lookup": "accuracy",
     "arithmetic": "accuracy",
@@ -56,7 +67,7 @@ _YES_NO = (["yes"], ["no"])
 class Benchmark:
     def __init__(self, options: argparse.Namespace, models: Models) -> None:
         self._options = options
-        self._answerer = Answerer(options.data, models, options.tuning, options.rows)
+        self._answerer = Answerer(options.data, models, options.tuning, options.rows, options.jobs)
 
     async def kinds(self) -> None:
         ours, plain = [], []
@@ -70,11 +81,16 @@ class Benchmark:
     async def documents(self) -> None:
         for file in ("filings/questions.jsonl", "questionnaire/gold.jsonl"):
             await self._row(file, "right")
-        every = [
-            each for job in JOBS for each in (await self._row(f"{job}/questions.jsonl", "right"))[0]
-        ]
-        _print("the last four", "answered and wrong", summarize(every).get("wrong_answer_rate"))
-        _confidence("the last four", every)
+
+    async def jobs(self) -> None:
+        if not self._options.jobs:
+            return
+        every = []
+        for job in TUNING if self._options.tuning else HELD_OUT:
+            scored, _ = await self._row(f"{job}/questions.jsonl", "right")
+            _print(job, "answered and wrong", summarize(scored).get("wrong_answer_rate"))
+            every += scored
+        _confidence("jobs", every)
 
     async def wiki(self) -> None:
         answerable, _ = await self._row("wiki/questions.jsonl", "accuracy")
@@ -162,7 +178,12 @@ class Benchmark:
         for each in scored.questions:
             # A long answer would hold the gold by chance. A sum's working is not counted.
             is_prose = each.input.get("kind") in ("howto", "why", "list")
-            is_fact = "accuracy" in each.scores and "number" not in each.input and not is_prose
+            is_fact = (
+                "accuracy" in each.scores
+                and "number" not in each.input
+                and each.input.get("kind") != "sum"
+                and not is_prose
+            )
             if (
                 is_fact
                 and len(each.answer.split()) > FACT_WORDS
@@ -208,6 +229,7 @@ def parse_options(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--jobs", type=Path, help="where `benchmarks.jobs` put its documents")
     parser.add_argument("--rows", type=int, default=100, help="at most this many of each half")
     parser.add_argument(
         "--set-rows", type=int, default=20, help="for the six sets and the ablation"

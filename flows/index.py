@@ -11,6 +11,7 @@ from ragenta.schemas.settings.method import PRESETS
 from ragenta.schemas.settings.operations import parse_duration
 from ragenta.tasks.indexing.cache import using_cached_index
 from ragenta.tasks.indexing.chunking import Chunker, Cut
+from ragenta.tasks.indexing.embedders import with_embedder
 from ragenta.tasks.indexing.prepare import progress_bar
 from ragenta.tasks.indexing.update import IndexReport, Update, chunker_for
 from ragenta.tasks.retrieval.checks import impatient, refusing
@@ -30,6 +31,7 @@ def index_corpus(settings: Settings, session: Session | None = None) -> IndexRep
     if not settings.corpus:
         raise InputError("Name the corpus to index.")
     Corpus(full_path(settings.corpus), settings.question_files).check()
+    settings = with_embedder(settings.model_copy(update={"retrieve": True}))
     backends = open_backends(impatient(settings), unweighted=True)
     # Of the models, only the embedder is loaded.
     only_search = {

@@ -1,6 +1,7 @@
 """The main job: a question file in, a run's files out."""
 
 import os
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 from ragenta.flows.runtime.attempt import begin_attempt
@@ -10,6 +11,7 @@ from ragenta.flows.session import Session
 from ragenta.schemas.errors import InputError
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.indexing.cache import using_cached_index
+from ragenta.tasks.indexing.embedders import with_embedder
 from ragenta.workers.io.inputs import read_questions
 from ragenta.workers.storage.run import Run
 
@@ -32,6 +34,7 @@ def run_questions(
     """
     questions, out = os.fspath(questions), os.fspath(out)
     settings = settings.asking(questions)
+    settings = with_embedder(settings, _texts(questions, settings))
     with begin_attempt(questions, out, settings, started, like) as attempt:
         if attempt.is_complete:
             return Run(out)
@@ -52,3 +55,9 @@ def run_questions(
 
             session.run(Job(attempt, spool, session, meter).run())
     return Run(out)
+
+
+def _texts(questions: str, settings: Settings) -> Iterator[str]:
+    """The file is opened only if they are needed."""
+    for question in read_questions(questions, settings.limit, settings):
+        yield question.text

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +14,7 @@ from ragenta.schemas.settings import Settings
 from ragenta.schemas.settings.loading import load_settings
 from ragenta.tasks.indexing import prepare_index
 from ragenta.tasks.indexing.cache import using_cached_index
+from ragenta.tasks.indexing.embedders import with_embedder
 from ragenta.tasks.methods import check_method
 from ragenta.tasks.pipeline import answer_question
 from ragenta.tasks.profiles import with_preload, with_profile
@@ -52,6 +54,7 @@ class RAGentA:
         self._method: Settings | None = None
         self._state: str | None = None
         self._starting = asyncio.Lock()
+        self._choosing = threading.Lock()
 
     def answer(self, question: str, passages: list[Any] | str | None = None) -> Answer:
         """One question, in this process. `passages`, texts or dicts, stand in for the corpus."""
@@ -68,6 +71,8 @@ class RAGentA:
                 "There are no passages to answer from. Give a corpus or an index, "
                 "or use the method closed-book."
             )
+        if passages is None:
+            self._choose_embedder()
         with using_cached_index(self.settings) if passages is None else nullcontext():
             return loop.wait(self._answer(asked))
 
@@ -93,6 +98,14 @@ class RAGentA:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _choose_embedder(self) -> None:
+        with self._choosing:
+            chosen = with_embedder(self.settings)
+            if chosen.embedder != self.settings.embedder:
+                self.close()
+                self._method = None
+            self.settings = chosen
 
     async def _answer(self, question: Question) -> Answer:
         settings = self.settings

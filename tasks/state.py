@@ -17,6 +17,7 @@ from ragenta.schemas.records import (
 from ragenta.schemas.requests import Models, Usage, YesNoScore
 from ragenta.schemas.settings import Settings
 from ragenta.tasks.answer_types import AnswerType, TypedValue
+from ragenta.tasks.text.languages import ENGLISH, is_foreign_text, language_of
 from ragenta.tasks.text.units import Unit, units
 from ragenta.tasks.text.word_overlap import rare_share
 
@@ -167,6 +168,12 @@ class SubQuestion:
         """As a language model sees it, with any choices."""
         options = self.answer_type.options
         return self.text + "".join(f"\n{choice.label}. {choice.text}" for choice in options)
+
+    @property
+    def is_english(self) -> bool:
+        """The question is, and so are most of its first passages."""
+        foreign = [is_foreign_text(each.passage.text) for each in self.candidates[:3]]
+        return language_of(self.text) is ENGLISH and 2 * sum(foreign) <= len(foreign)
 
     def rare_share(self) -> Callable[[str], float]:
         """A text's share of the query's words, weighted by how rare each is in the candidates."""

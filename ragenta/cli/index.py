@@ -40,6 +40,7 @@ def command(
     from ragenta.schemas.errors import FatalError
     from ragenta.schemas.settings.loading import load_settings
     from ragenta.tasks.indexing.cache import using_cached_index
+    from ragenta.tasks.indexing.embedders import with_embedder
     from ragenta.tasks.indexing.prepare import skipped_files
     from ragenta.tasks.indexing.removal import remove_corpus
 
@@ -47,6 +48,7 @@ def command(
     # An `index` in the settings file is for searching. Only --to says where to write.
     settings = settings.model_copy(update={"corpus": corpus, "index": to})
     if remove:
+        settings = with_embedder(settings)
         with using_cached_index(settings):
             print(f"Passages removed: {remove_corpus(settings):,}")
         return

@@ -27,7 +27,7 @@ class AnswerType(Protocol):
     # Sentences without the value would be no answer.
     is_its_value: bool = False
     # Under the small profile, what looks for the answer, in turn.
-    finders: tuple[str, ...] = ("cells", "excerpt", "hop", "fact")
+    finders: tuple[str, ...] = ("cells", "excerpt", "hop", "fact", "foreign")
 
     def parse(self, reply: Any) -> TypedValue | None:
         """From the "value" of the writer's reply, or from all of a plain reply."""

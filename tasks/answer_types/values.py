@@ -27,7 +27,7 @@ class YesNoType(AnswerType):
     )
     schema = {"type": "boolean"}  # noqa: RUF012
     is_its_value = True
-    finders = ("comparison", "verdict")
+    finders = ("comparison", "verdict", "foreign")
 
     def parse(self, reply: Any) -> TypedValue | None:
         word = re.split(r"[,.:]", str(reply).lower())[0]
@@ -70,7 +70,7 @@ class NumberType(AnswerType):
         "required": ["figures", "operation", "unit"],
         "additionalProperties": False,
     }
-    finders = ("cells", "hop", "fact")
+    finders = ("cells", "hop", "fact", "foreign")
 
     def parse(self, reply: Any) -> TypedValue | None:
         reply = reply if isinstance(reply, dict) else {"figures": [reply]}
@@ -115,7 +115,7 @@ class NumberType(AnswerType):
 class DateType(AnswerType):
     instruction = "the date as YYYY-MM-DD, or as YYYY-MM or YYYY if the passages give no more"
     schema = {"type": "string"}  # noqa: RUF012
-    finders = ("cells", "hop", "fact")
+    finders = ("cells", "hop", "fact", "foreign")
 
     def parse(self, reply: Any) -> TypedValue | None:
         if re.fullmatch(r"\d{4}-[01]\d", str(reply)):
@@ -134,7 +134,7 @@ class DateType(AnswerType):
 class ListType(AnswerType):
     instruction = "a list of every item that the passages give, each in their words"
     schema = {"type": "array", "items": {"type": "string"}}  # noqa: RUF012
-    finders = ("items", "fact")
+    finders = ("items", "fact", "foreign")
 
     def parse(self, reply: Any) -> TypedValue | None:
         listed = reply if isinstance(reply, list) else english.ITEM_SEPARATOR.split(str(reply))

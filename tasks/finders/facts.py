@@ -31,7 +31,6 @@ from ragenta.tasks.prompts.passages import last_heading, with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import dates
-from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.periods import is_other_period
 from ragenta.tasks.text.units import Unit, units
 from ragenta.tasks.text.word_overlap import share_found
@@ -46,12 +45,15 @@ _FURTHER_READING, _FURTHER_CHECK = -3.0, -1.0
 _UNSURE = 2.0
 # A shorter sentence is a heading.
 _FEWEST_WORDS = 5
+_WORDS_AROUND = 12
+
+_COMMON_SHARE, _FEWEST_UNITS = 0.2, 50
 
 Readings = list[tuple[Candidate, Reading]]
 
 
 async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
-    if language_of(sub.text) is not ENGLISH or sub.explain:
+    if not sub.is_english or sub.explain:
         return None
     readings = await _read_leaders(sub, context)
     plain = _finding(sub, *readings[0], readings) if readings else None
@@ -63,7 +65,7 @@ async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
 def _is_clear(signals: dict[str, float]) -> bool:
     """A passage that is alone has a wide lead, whatever it says."""
     is_doubted = signals["contested"] or signals["echo"] or signals["names"] < 1
-    is_doubted = is_doubted or signals["other_figure"] or signals["other_date"]
+    is_doubted = is_doubted or signals["other_figure"] or signals["other_date"] or signals["common"]
     return signals["reader"] >= _UNSURE and not is_doubted
 
 
@@ -151,7 +153,7 @@ def _may_add(sub: SubQuestion, chosen: Finding, passage: Passage, reading: Readi
     is_heading = unit.kind == "sentence" and len(unit.text.split()) < _FEWEST_WORDS
     said = " ".join(f"{claim.text} {claim.evidence}" for claim in trial.claims)
     is_said = any(each.text in said for each in in_context(passage, unit))
-    return not (is_one or is_heading or is_said) and quote_fact(trial, passage, unit)
+    return not (is_one or is_heading or is_said) and _has_room(trial, passage, reading)
 
 
 async def _read(
@@ -187,7 +189,7 @@ def _finding(
         return None
     rare, is_echo = sub.rare_share(), _echoes(phrase, sub.text)
     around = run_around(passage, unit, FACT_WORDS - len(passage.title.split()))
-    is_plain = all(each.kind != "code" and not each.lead for each in around)
+    is_plain = all(each.kind not in ("code", "row") and not each.lead for each in around)
     is_figure = draft.typed and not isinstance(draft.typed.value, list)
     if announced := [] if is_figure else _announced(passage, unit):
         draft.typed = None
@@ -214,6 +216,7 @@ def _finding(
         "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
         "other_date": float(_has_other_date(sub.text, passage, unit)),
         "other_figure": float(_is_other_figure(sub.text, passage, unit)),
+        "common": _commonness(phrase, sub),
         "echo": float(is_echo and not announced),
         "computes": float(english.asks_to_compute(sub.text)),
     }
@@ -233,6 +236,13 @@ def _has_other_date(question: str, passage: Passage, unit: Unit) -> bool:
     return bool(asked and dates(unit.text)) and not any(a.fits(b) for a in asked for b in given)
 
 
+def _commonness(phrase: str, sub: SubQuestion) -> float:
+    """1 for words that are all over the passages. Asked "who", a reader falls back on their author."""
+    every = [unit.text for each in sub.candidates for unit in units(each.passage.text)]
+    share = sum(phrase in text for text in every) / max(len(every), _FEWEST_UNITS)
+    return float(share > _COMMON_SHARE)
+
+
 def _is_other_figure(question: str, passage: Passage, unit: Unit) -> bool:
     """A quarter's for a year's, or free cash flow for capital expenditures."""
     if not english.asks_for_account(question):
@@ -242,8 +252,15 @@ def _is_other_figure(question: str, passage: Passage, unit: Unit) -> bool:
     return lacks_term or is_other_period(question, unit.with_lead)
 
 
+def _has_room(draft: DraftAnswer, passage: Passage, reading: Reading) -> bool:
+    """For its sentence, or for enough of it to be read."""
+    room = FACT_WORDS - sum(len(claim.text.split()) for claim in draft.claims)
+    is_ample = room >= len(reading.answer.split()) + _WORDS_AROUND
+    return quote_fact(draft, passage, reading.unit) or is_ample
+
+
 def _add_further(chosen: Finding, other: Finding, passage: Passage, reading: Reading) -> None:
-    quote_fact(chosen.draft, passage, reading.unit)
+    quote_fact(chosen.draft, passage, reading.unit, reading.answer)
     typed, more = chosen.draft.typed, other.draft.typed
     if typed and more and isinstance(typed.value, list) and isinstance(more.value, list):
         typed.value.extend(item for item in more.value if item not in typed.value)

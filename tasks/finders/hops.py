@@ -8,7 +8,6 @@ from ragenta.tasks.finders.reasoning import check_answer, short_reply
 from ragenta.tasks.prompts.passages import with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text import english
-from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.units import Unit
 from ragenta.tasks.text.word_overlap import share_found, stems
 
@@ -16,7 +15,7 @@ _PASSAGES, _WINDOW_WORDS = 3, 80
 
 
 async def find_hop(sub: SubQuestion, context: Context) -> Finding | None:
-    chain = _chain(sub) if language_of(sub.text) is ENGLISH and not sub.explain else []
+    chain = _chain(sub) if sub.is_english and not sub.explain else []
     if not chain:
         return None
     text = "\n".join(

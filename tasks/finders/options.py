@@ -8,14 +8,13 @@ from ragenta.tasks.answer_types import TypedValue
 from ragenta.tasks.prompts import render
 from ragenta.tasks.prompts.passages import plain_passage
 from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
-from ragenta.tasks.text.languages import ENGLISH, language_of
 
 _REASONER_WORDS = 220
 
 
 async def find_option(sub: SubQuestion, context: Context) -> Finding | None:
     """The reasoner sees the options without their labels, so it can favour none."""
-    if language_of(sub.text) is not ENGLISH:
+    if not sub.is_english:
         return None
     passages = [each.passage for each in sub.kept[:2]]
     text = " ".join(" ".join(map(plain_passage, passages)).split()[:_REASONER_WORDS])

@@ -36,6 +36,11 @@ class Piece:
         return self.candidate.passage
 
     @property
+    def whole(self) -> str:
+        """Its text, with what it cannot be read without."""
+        return " ".join(unit.text for unit in in_context(self.passage, self.unit))
+
+    @property
     def score(self) -> float:
         return self.relevance + _PASSAGE_WEIGHT * (self.candidate.fused_score or 0)
 

@@ -1,11 +1,11 @@
 """Yes or no. Yes needs support, No needs contradiction, and silence is neither."""
 
 import math
-import re
 from dataclasses import dataclass, replace
 
 from ragenta.schemas.requests import Infer, Inference
 from ragenta.tasks.answer_types import TypedValue
+from ragenta.tasks.finders.bounds import compare, lacks_figure
 from ragenta.tasks.finders.confidence import confidence, weighted
 from ragenta.tasks.finders.quoting import Piece, best_pieces, in_context, names_found, quote
 from ragenta.tasks.finders.reasoning import yes_odds
@@ -13,8 +13,6 @@ from ragenta.tasks.finders.windows import PLAIN, best_windows, text_around
 from ragenta.tasks.prompts.passages import plain_passage, with_heading
 from ragenta.tasks.state import Context, DraftAnswer, Finding, SubQuestion
 from ragenta.tasks.text import english
-from ragenta.tasks.text.numbers import Quantity, quantities
-from ragenta.tasks.text.word_overlap import stems
 
 _PASSAGES, _PIECES_RANKED, _PIECES_TESTED = 5, 16, 3
 _REASONER_WORDS = 220
@@ -43,23 +41,26 @@ class _Verdict:
 
 
 async def find_verdict(sub: SubQuestion, context: Context) -> Finding | None:
+    if not sub.is_english:
+        # No small classifier is to be trusted there, so the evidence is quoted with no verdict.
+        return None
     pieces = [
         each
         for each in await best_pieces(sub, _PASSAGES, context, _PIECES_RANKED)
-        if not english.only_asks(each.unit.text) and len(_whole(each).split()) >= _FEWEST_WORDS
+        if not english.only_asks(each.unit.text) and len(each.whole.split()) >= _FEWEST_WORDS
     ]
     if not pieces:
         return None
     pieces.sort(key=_fit, reverse=True)
     statement, tested = english.as_statement(sub.text), pieces[:_PIECES_TESTED]
-    premises = tuple(with_heading(each.passage, _whole(each)) for each in tested)
+    premises = tuple(with_heading(each.passage, each.whole) for each in tested)
     inferences = await context.models.call(Infer(statement, premises))
     verdicts = [
         _Verdict(value, piece, each.entailment if value else each.contradiction)
         for piece, each in zip(tested, inferences, strict=True)
         for value in (True, False)
     ]
-    compared = await _compare(sub.text, tested, context)
+    compared = await compare(sub.text, tested, context)
     allowed = [_Verdict(*compared, 1.0, is_computed=True)] if compared else verdicts
     # What a search finds is often silent. A passage that came with the question seldom is.
     if english.is_question(sub.text) and tested[0].candidate.hit.score is None:
@@ -134,12 +135,11 @@ async def _ask(sub: SubQuestion, text: str, context: Context) -> float:
 
 def _finding(sub: SubQuestion, verdict: _Verdict, verdicts: list[_Verdict]) -> Finding | None:
     piece = verdict.piece
-    if _has_bound(sub.text) and not re.search(r"\d", " ".join(stems(_whole(piece)))):
-        # Only a figure can settle it.
+    if lacks_figure(sub.text, piece.whole):
         return None
     draft = DraftAnswer(typed=TypedValue(verdict.value))
     quote(draft, piece.passage, in_context(piece.passage, piece.unit))
-    is_plain = verdict.value or verdict.is_computed or english.DENIES.search(_whole(piece))
+    is_plain = verdict.value or verdict.is_computed or english.DENIES.search(piece.whole)
     signals = {
         "shown": _log_odds(verdict.shown),
         "opposed": max(each.shown for each in verdicts if each.value != verdict.value),
@@ -175,10 +175,6 @@ def _log_odds(probability: float) -> float:
     return math.log(bounded / (1 - bounded))
 
 
-def _whole(piece: Piece) -> str:
-    return " ".join(unit.text for unit in in_context(piece.passage, piece.unit))
-
-
 def _digest(pieces: list[Piece]) -> str:
     """The best pieces that fit, by passage and in its order."""
     chosen: list[Piece] = []
@@ -193,31 +189,3 @@ def _digest(pieces: list[Piece]) -> str:
         with_heading(passage, " ".join(p.unit.with_lead for p in chosen if p.passage is passage))
         for passage in passages
     )
-
-
-async def _compare(
-    question: str, pieces: list[Piece], context: Context
-) -> tuple[bool, Piece] | None:
-    """ "At least 14 characters?" against a source's "12 characters" is arithmetic."""
-    for limit, place in quantities(question):
-        before, after = question[: place.start()], question[place.end() :]
-        bound, unit = english.bound_of(before, after), _unit(limit, question[place.start() :])
-        for piece in pieces if unit else ():
-            text = piece.unit.text
-            figures = [f for f, at in quantities(text) if _unit(f, text[at.start() :]) == unit]
-            if bound and len(figures) == 1:
-                # It is about the same thing if the question holds with it in the limit's place.
-                claim = english.as_statement(f"{before}{figures[0]}{after}")
-                premise = with_heading(piece.passage, _whole(piece))
-                if (await context.models.call(Infer(claim, (premise,))))[0].entailment > 0.5:
-                    return bound(figures[0].value, limit.value), piece
-    return None
-
-
-def _has_bound(question: str) -> bool:
-    places = (place for _, place in quantities(question))
-    return any(english.bound_of(question[: at.start()], question[at.end() :]) for at in places)
-
-
-def _unit(figure: Quantity, text: str) -> str | frozenset[str]:
-    return figure.unit or stems(english.unit_after_number(text))

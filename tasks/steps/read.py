@@ -3,7 +3,7 @@
 from ragenta.tasks.finders.cells import find_cells
 from ragenta.tasks.finders.comparisons import find_comparison
 from ragenta.tasks.finders.confidence import confidence
-from ragenta.tasks.finders.excerpts import find_excerpt, find_items
+from ragenta.tasks.finders.excerpts import find_excerpt, find_foreign, find_items
 from ragenta.tasks.finders.facts import find_fact
 from ragenta.tasks.finders.hops import find_hop
 from ragenta.tasks.finders.options import find_option
@@ -19,6 +19,7 @@ FINDERS = {
     "comparison": find_comparison,
     "excerpt": find_excerpt,
     "fact": find_fact,
+    "foreign": find_foreign,
     "hop": find_hop,
     "items": find_items,
     "option": find_option,

@@ -8,7 +8,6 @@ from ragenta.schemas.settings import Settings
 from ragenta.tasks.prompts.passages import file_name_for, narrowed
 from ragenta.tasks.state import Candidate, Context, QuestionState, SubQuestion
 from ragenta.tasks.steps import step
-from ragenta.tasks.text.languages import ENGLISH, language_of
 from ragenta.tasks.text.word_overlap import share_found
 
 # In the reranker's logits.
@@ -71,5 +70,5 @@ async def relevance(sub: SubQuestion, texts: Sequence[str], context: Context) ->
     if not context.settings.rerank:
         return [16 * share_found(sub.query, text) - 8 for text in texts]
     is_default = context.settings.reranker == Settings.model_fields["reranker"].default
-    kind = RerankMultilingual if is_default and language_of(sub.text) is not ENGLISH else Rerank
+    kind = RerankMultilingual if is_default and not sub.is_english else Rerank
     return await context.models.call(kind(sub.query, tuple(texts))) if texts else []

@@ -1,5 +1,6 @@
-"""Which language a question is in, and our own few words in it."""
+"""Which language a text is in, and our own few words in it."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ _OTHERS = (
     Language(
         "de",
         _words(
-            r"der die das den dem des eine?[nmr]? und ist sind "
+            r"der die das den dem des k?eine?[nmr]? und ist sind "
+            r"ich wenn nicht bei darf muss kann [ms]eine?[nmr]? unsere?[nmr]? wieviel\w* "
             r"wer wie wo woher wohin womit wofür wann warum "
             r"welche[nmrs]? wurden? wird werden von für mit im auf nach gibt hat sie viele zu[mr]?"
         ),
@@ -35,13 +37,17 @@ _OTHERS = (
     Language(
         "es",
         "¿|"
-        + _words(r"el la los las de del en una? es qué quién\w* cuál\w* cuánd?t?[oa]s? dónde cómo"),
+        + _words(
+            r"el la los las de del en una? es qué quién\w* cuál\w* cuánd?t?[oa]s? dónde cómo"
+            " que para por se si con mis? esta puedo menos"
+        ),
         *("Sí", "No", "Los documentos no responden a esta pregunta."),
     ),
     Language(
         "fr",
         _words(
             r"le la les de des du une? est sont qui que?l\w* quand où comment pourquoi combien vous"
+            " je il dans avec faut"
         ),
         *("Oui", "Non", "Les documents ne répondent pas à cette question."),
     ),
@@ -75,18 +81,38 @@ _OTHERS = (
 _ASKS = re.compile(
     _words(r"wer wie wo wann warum welche\w? qui quand combien chi dove quem onde wat")
 )
+_BY_CODE = {each.code: each for each in _OTHERS}
+_FEWEST_MARKS = 5
 
 
+@functools.lru_cache(maxsize=1024)
 def language_of(question: str) -> Language:
-    """English, unless another has more marks. A name, such as "Los Angeles", is no mark."""
-    text = re.sub(r"(?<=\s)[A-Z]\w+", "", question).lower()
-    counts = {each: len(re.findall(each.marks, text)) for each in (ENGLISH, *_OTHERS)}
+    """English, unless another has more marks."""
+    text = _without_names(question)
+    counts = _marks(text)
     # "Las Vegas population" is English, and "Wer war Goethe?" is not.
     is_foreign = _ASKS.match(text) or (not text.isascii() and re.search("[à-ÿą-ž]", text))
     counts[ENGLISH] += not is_foreign
     if is_foreign and not any(counts.values()):
-        return _OTHERS[-1]
-    if re.search(_OTHERS[6].marks, text):
+        return _BY_CODE["und"]
+    counts[_BY_CODE["es"]] += 2 * ("¿" in text)
+    if counts[_BY_CODE["ja"]]:
         # Japanese uses Chinese characters too.
-        counts[_OTHERS[6]] += counts[_OTHERS[7]]
+        counts[_BY_CODE["ja"]] += counts[_BY_CODE["zh"]]
     return max(counts, key=counts.__getitem__)
+
+
+@functools.lru_cache(maxsize=256)
+def is_foreign_text(text: str) -> bool:
+    """Plainly not English. A table, or English with a quotation, is not."""
+    counts = _marks(_without_names(text))
+    return max(counts.values()) >= max(_FEWEST_MARKS, 3 * counts[ENGLISH])
+
+
+def _without_names(text: str) -> str:
+    """A name, such as "Los Angeles", is no mark."""
+    return re.sub(r"(?<=\s)(?<![.?!]\s)[A-Z]\w+", "", text).lower()
+
+
+def _marks(text: str) -> dict[Language, int]:
+    return {each: len(re.findall(each.marks, text)) for each in (ENGLISH, *_OTHERS)}

@@ -3,7 +3,7 @@
 import functools
 import re
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 from ragenta.tasks.text.languages import language_of
@@ -13,6 +13,8 @@ from ragenta.tasks.text.tables import TABLE, cells
 FENCED = re.compile(r"^ *```.*\n(?s:.*?)(?:^ *``` *$|\Z)", re.MULTILINE)
 _LIST_MARK = r" *(?:[-*•+]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]) +(?=\S)"
 _BLOCK_START = re.compile(rf"\A|\n\s*\n|^(?={_LIST_MARK})|^ *#+ .*$", re.MULTILINE)
+
+_LONG_CELL_WORDS = 45
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ def units(text: str) -> tuple[Unit, ...]:
     for (start, stop), group in groupby(cells(rest), key=lambda cell: cell.span):
         row = list(group)
         label = " ".join(filter(None, (row[0].group, row[0].row)))
+        if len(row) == 1 and len(row[0].text.split()) > _LONG_CELL_WORDS:
+            found += _cell_sentences(rest[start:stop], start, label)
+            continue
         values = "; ".join(f"{cell.column} {cell.text}".strip().rstrip(".") for cell in row)
         found.append(Unit("row", start, stop, f"{label}: {values}." if label else f"{values}."))
     rest = TABLE.sub(_blank, rest)
@@ -57,6 +62,18 @@ def units(text: str) -> tuple[Unit, ...]:
             found.append(Unit("item" if mark else "sentence", offset + first, offset + last, words))
             depths[offset + first] = 1 + len(block) - len(block.lstrip(" ")) if mark else 0
     return tuple(_with_leads(sorted(found, key=lambda unit: unit.start), depths))
+
+
+def _cell_sentences(line: str, offset: int, label: str) -> list[Unit]:
+    """A paragraph beside its label. Together they cover the row's whole line."""
+    first = len(line.rstrip("| ").rpartition(" | ")[0])
+    ends = [first + end for _, end in sentence_spans(line[first:].rstrip("| "))]
+    texts = [line[a:b].strip("| ") for a, b in pairwise([first, *ends])]
+    spans = pairwise([0, *ends[:-1], len(line)])
+    return [
+        Unit("row", offset + a, offset + b, f"{label}: {text}" if label else text)
+        for (a, b), text in zip(spans, texts, strict=True)
+    ]
 
 
 def _blank(found: re.Match[str]) -> str:

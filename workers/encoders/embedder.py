@@ -27,7 +27,9 @@ class Embedder:
         from ragenta.workers.encoders.loading import Runner, batch_size, device, loading
 
         with loading(name, "embedder"):
-            self._model = SentenceTransformer(name, device=device(settings)).eval()
+            self._model = SentenceTransformer(
+                name, device=device(settings), model_kwargs={"dtype": "float32"}
+            ).eval()
         self._batch_size = batch_size(settings)
         self._runner = Runner(self._model[0].auto_model, self._model.tokenizer, name, settings)
         self.identity = self._runner.identity

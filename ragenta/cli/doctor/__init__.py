@@ -22,6 +22,7 @@ def command(
     """
     from ragenta.cli.doctor.checks import Finding, diagnose
     from ragenta.schemas.settings.loading import load_settings
+    from ragenta.tasks.indexing.embedders import with_embedder
 
     def show(finding: Finding) -> None:
         level = typer.style(f"{finding.level:8}", fg=_COLOURS[finding.level])
@@ -29,7 +30,7 @@ def command(
         if finding.fix:
             typer.echo(f"{'':8} {finding.fix}")
 
-    settings = load_settings(**flags)
+    settings = with_embedder(load_settings(**flags))
     show(Finding("Settings", "ok", f"Valid, with the method {settings.method}."))
     has_problem = False
     for finding in diagnose(settings, questions, out, load):

@@ -1,8 +1,9 @@
 """How long a period is: a quarter, half a year, nine months or a year."""
 
 import re
+from decimal import Decimal
 
-from ragenta.tasks.text.english.words import MONTHS, any_of
+from ragenta.tasks.text.english.words import MONTHS, NUMBER_WORDS, SCALES, any_of
 
 
 def _length(months: str, weeks: str, names: str) -> re.Pattern[str]:
@@ -38,6 +39,44 @@ YEAR_BEFORE = any_of(
 )
 QUARTER_BEFORE = any_of("sequential(?:ly)?|qoq|q/q|(?:prior|previous|last) quarter")
 
+DAYS = {
+    "minute": Decimal(1) / 1440,
+    "hour": Decimal(1) / 24,
+    "day": 1,
+    "week": 7,
+    "month": 30,
+    "year": 360,
+}
+TIME_UNIT = re.compile(
+    rf"[ -](?:(?P<working>business |working )|calendar )?(?P<unit>{'|'.join(DAYS)})s?\b",
+    re.IGNORECASE,
+)
+
+
+def _interval(unit: str, adjective: str, adverbs: str) -> re.Pattern[str]:
+    return any_of(
+        rf"(?:once (?:a|per|every|each)|every) {unit}|on an? {adjective} basis|(?<![\w-]){adverbs}(?= ?[.,;?]|$| (?:and|or|by|to|for)\b)"
+    )
+
+
+_INTERVALS = {
+    "6 months": any_of("twice (?:a|per) year|semi-?annually"),
+    "12 months": _interval("year", "(?:annual|yearly)", "(?:annually|yearly)"),
+    "3 months": _interval("quarter", "quarterly", "quarterly"),
+    "30 days": _interval("month", "monthly", "monthly"),
+    "7 days": _interval("week", "weekly", "weekly"),
+    "24 hours": _interval("day", "daily", "(?:daily|nightly)"),
+}
+_SPELLED = f"(?:{'|'.join(NUMBER_WORDS)})"
+_CARDINAL = "|".join(
+    w for w in NUMBER_WORDS if w not in SCALES and not re.search("(?:st|nd|rd|th)$", w)
+)
+# Only before a plural or a unit of time: "one" and "two-factor" count nothing.
+_COUNT = re.compile(
+    rf"(?<![\w-])(?:{_CARDINAL})(?:-(?:{_CARDINAL}))?(?= (?:\w+s|business|working|calendar|or|{'|'.join(DAYS)})\b)",
+    re.IGNORECASE,
+)
+
 
 def lengths(text: str) -> list[int]:
     """The lengths that the text names, in months."""
@@ -48,3 +87,13 @@ def without_lengths(text: str) -> str:
     for rule in LENGTHS.values():
         text = rule.sub(" ", text)
     return text
+
+
+def with_digits(text: str) -> str:
+    """ "Thirty (30) days" becomes "30 days", and "quarterly" "every 3 months"."""
+    text = re.sub(rf"(?i)\b{_SPELLED}(?:[ -]{_SPELLED})* \((\d+)\)", r"\1", text)
+    for interval, rule in _INTERVALS.items():
+        text = rule.sub(f"every {interval}", text)
+    return _COUNT.sub(
+        lambda found: str(sum(NUMBER_WORDS[each] for each in found[0].lower().split("-"))), text
+    )

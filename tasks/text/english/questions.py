@@ -22,6 +22,8 @@ _BROAD_NOUN = re.compile(
     r"\b(?:benefits|risks|impacts|effects|symptoms|challenges|solutions|strategies|consequences"
     r"|(?:dis)?advantages)\b"
 )
+_SURVEYS = any_of(r"compare|differ|overview|summari[sz]e|tell me about|what (?:ways|factors|role)")
+_ASKS_HOW_TO = any_of("how (?:do|can|should) (?:I|we)|how to")
 _ASKS_FOR_ONE_THING = re.compile(r"\b(?:who|when|where|which|what year|how many)\b", re.IGNORECASE)
 _NEXT_QUESTION = re.compile(
     rf"(?:[,;]? and (?:also )?|; |\? +(?:and |also,? )?)(?=(?:(?:in|on|at|for|by) )?{_ASKS})",
@@ -65,6 +67,15 @@ def asks_for_account(question: str) -> bool:
     has_period = re.search(r"(?i)\b(?:FY|YE|YTD|Q[1-4]\b|[1-4][QH])|\b20\d\d\W*$", question)
     is_shorthand = is_brief and has_period and not _BROAD_NOUN.search(question)
     return bool(is_shorthand or (names_account(question) and re.search(r"\d", question)))
+
+
+def is_broad(question: str) -> bool:
+    """It asks about a topic, on which several places have something to say."""
+    is_topic = len(question.split()) >= _KEYWORD_QUERY_WORDS and not _GRAMMAR.search(question)
+    is_open = _BROAD_NOUN.search(question) or _SURVEYS.search(question)
+    return bool(is_topic or is_open or _PREMISE.search(question)) and not (
+        _ASKS_HOW_TO.search(question) or asks_for_account(question)
+    )
 
 
 def may_have_hops(question: str) -> bool:
@@ -186,7 +197,7 @@ _ALTERNATIVES = re.compile(
     r"|mandatory or (?:optional|voluntary))\b)"
 )
 _LIST = re.compile(
-    r"^(?:please )?(?:list|enumerate|name (?:all|the|some|\w+ \w+s))\b"
+    r"^(?:please )?(?:list|enumerate|name (?:all|every|each|the|some|\w+ \w+s))\b"
     r"|^(?:what|which) (?:are|were) (?:all|some|the (?:\w+ )?(?:two|three|four|five|six|seven))\b"
     r"|^(?:what|which) (?:\w+ )?\w+[^s\W]s (?:are|were|do|have)\b",
     re.IGNORECASE,
@@ -210,6 +221,8 @@ _INFINITIVE = re.compile(
     r"|set|share|sign|store|support|take|tell|transfer|use|view|vote|work|write|\w+(?:ate|i[sz]e|ify))$"
 )
 _BOUNDS = (
+    # A shorter interval is more often.
+    (operator.le, r"at least (?:once )?every #"),
     (
         operator.ge,
         r"(?:at least|minimum(?: \w+)? of|no (?:less|fewer) than) \W?#|# (?:\w+ )?or more",
