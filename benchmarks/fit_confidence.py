@@ -71,6 +71,10 @@ _LEAST = {"names": 0.5, "other_date": 0.6, "opposed": 0.6, "bare_no": 3.0}
 _LEAST |= {"other_figure": 2.0, "common": 1.0}
 # One of a sum's operands is never its answer.
 _LEAST_BY_KIND = {"figure": {"computes": 3.0, "unused_dates": 1.5}}
+# Nor is the whole company's figure that of a product, which few rows ask for.
+_LEAST_BY_KIND["figure"] |= {"coverage": 2.0, "missing": 0.6, "holds": 0.3}
+# These order the answers within each set, though their level differs from set to set.
+_LEAST_BY_KIND |= {"fact": {"relevance": 0.04, "reader": 0.04}, "overview": {"holds": 0.15}}
 # Nor are many wrong where both models agree, but a weak agreement is less sure.
 _LEAST |= {"for_yes": 0.4, "for_no": 0.4}
 _DIRECTION = ("reasoner", "entailment", "contradiction", "first")
@@ -84,7 +88,10 @@ async def fit(answerer: Answerer) -> dict[str, dict[str, float]]:
         states = await answerer.answer(file, questions, abstain_below=0)
         labelled = list(zip(states, is_right([state.answer for state in states]), strict=True))
         if file.startswith("web/"):
-            _add_all(samples, _overviews(states))
+            labelled = _overviews(states)
+            again = [_without_answer(state) for state, _ in labelled[:20]]
+            silent = await answerer.answer("", again, abstain_below=0)
+            _add_all(samples, labelled + [(state, False) for state in silent])
             continue
         # In another language, the evidence for a yes or a no is quoted with neither.
         labelled = [

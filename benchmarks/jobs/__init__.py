@@ -11,6 +11,8 @@ FOLDER = Path(__file__).parent
 TUNING = (
     "reports",
     "accounts",
+    "edgar",
+    "devices",
     "vendor",
     "handbooks",
     "statutes",

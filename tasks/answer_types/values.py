@@ -12,7 +12,7 @@ from ragenta.tasks.text.arithmetic import OPERATIONS, compute
 from ragenta.tasks.text.dates import Date, dates
 from ragenta.tasks.text.figures import has_unsupported_number
 from ragenta.tasks.text.languages import ENGLISH, Language, language_of
-from ragenta.tasks.text.numbers import Quantity, quantities, spelled_numbers
+from ragenta.tasks.text.numbers import Quantity, quantities
 from ragenta.tasks.text.word_overlap import stems
 
 
@@ -166,7 +166,7 @@ def _only_number(text: str) -> Quantity | None:
             return None
         return replace(figure, unit=figure.unit or english.unit_after_number(text) or None)
     run: list[tuple[Decimal, re.Match[str]]] = []
-    for value, word in spelled_numbers(text):
+    for value, word in english.spelled_numbers(text):
         if run and word.start() > run[-1][1].end() + len(" and "):
             break
         run.append((value, word))

@@ -15,11 +15,13 @@ from ragenta.tasks.text.word_overlap import stems
 
 
 class _Figure(NamedTuple):
-    # A length of time is in days, and includes the word for its unit.
+    # A length of time is in minutes, and includes the word for its unit.
     value: Decimal
     unit: object
     start: int
     end: int
+    # The unit of time as it is written.
+    measure: str = ""
 
 
 async def compare(
@@ -39,8 +41,14 @@ async def compare(
                 claim = english.as_statement(before + text[figure.start : figure.end] + after)
                 premise = with_heading(piece.passage, english.with_digits(piece.whole))
                 if (await context.models.call(Infer(claim, (premise,))))[0].entailment > 0.5:
-                    return bound(figure.value, limit.value), piece
+                    return bound(_rounded(figure, limit), limit.value), piece
     return None
+
+
+def _rounded(figure: _Figure, limit: _Figure) -> Decimal:
+    """90 days are three months."""
+    is_near = abs(figure.value - limit.value) < limit.value / 50
+    return limit.value if is_near and figure.measure != limit.measure else figure.value
 
 
 def lacks_figure(question: str, text: str) -> bool:
@@ -56,9 +64,13 @@ def _figures(text: str) -> Iterator[_Figure]:
     for figure, place in quantities(text):
         if time := english.TIME_UNIT.match(text, place.end()):
             # Three working days may be five.
-            unit = ("days", bool(time["working"]))
+            unit = ("time", bool(time["working"]))
             yield _Figure(
-                figure.value * english.DAYS[time["unit"].lower()], unit, place.start(), time.end()
+                figure.value * english.MINUTES[time["unit"].lower()],
+                unit,
+                place.start(),
+                time.end(),
+                time["unit"].lower(),
             )
         else:
             counted = figure.unit or stems(english.unit_after_number(text[place.start() :]))

@@ -13,7 +13,7 @@ from ragenta.tasks.state import Candidate, SubQuestion
 from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import DATE, Date, dates
 from ragenta.tasks.text.numbers import CURRENCIES
-from ragenta.tasks.text.periods import FiscalCalendar, asked_months, fiscal_calendar
+from ragenta.tasks.text.periods import FiscalCalendar, asked_months, fiscal_calendar, month_ended
 from ragenta.tasks.text.tables import TABLE, Cell, cells
 from ragenta.tasks.text.word_overlap import long_stems
 
@@ -81,8 +81,13 @@ class Located:
             return asked.fits(self.calendar.label(own))
         if self.calendar and asked.month and not own.month:
             return self.calendar.label(asked).fits(own)
+        if asked.month and not asked.day and 0 < own.day <= 7:
+            # The June quarter may end on July 1.
+            return asked.fits(own) or asked.fits(Date(*month_ended(own)))
+        named = {each.quarter for each in self.dates_around} | {own.quarter}
+        if asked.quarter and not own.month:
+            return asked.quarter in named and asked.fits(own)
         if asked.quarter and own.month:
-            named = {each.quarter for each in self.dates_around} | {own.quarter}
             is_quarter = asked.quarter in {FiscalCalendar(12).label(own).quarter, *named}
             return is_quarter and (asked.fits(own) or not asked.year)
         return asked.fits(own)
@@ -99,7 +104,11 @@ class Located:
         # "Total assets" stands under the last of its groups, and is no part of it.
         is_grand = english.is_total(cell.row) and len(cell.row.split()) > 1
         corner = english.without_scale_note(cell.corner)
-        is_name = len(label_words(corner, essential=True)) > 1 and not english.stated_scale(corner)
+        is_name = (
+            " " in corner
+            and bool(label_words(corner, essential=True))
+            and not english.stated_scale(corner)
+        )
         labels = (corner * is_name, cell.group * (not is_grand), cell.row, cell.column)
         is_plain = cell.quantity == cell.written and "(" not in cell.text
         name = ", ".join(filter(None, (each.rstrip(":") for each in labels)))
@@ -130,6 +139,8 @@ def located_cells(sub: SubQuestion) -> list[Located]:
             else each
             for each in found
         ]
+    if not english.is_loss(sub.text):
+        found = [*map(_as_income, found)]
     if english.GUIDANCE.search(sub.text):
         found = [
             each
@@ -155,13 +166,13 @@ def _cells(passage: Passage) -> tuple[Cell, ...]:
 def _owners(sub: SubQuestion) -> dict[str, frozenset[str]]:
     """The documents whose tables count, each with the question's words that name it."""
     passages = [each.passage for each in sub.ranked()]
+    owner = label_words(" ".join(english.owners(sub.text)))
     every = dict.fromkeys((each.doc_id for each in passages), frozenset[str]())
     if all(each.hit.score is None for each in sub.candidates):
         return every
     if named := named_documents(sub.text, passages):
         return {doc_id: label_words(" ".join(words)) for doc_id, words in named.items()}
     # "Intel's revenue" is not in a table of a document that does not name Intel.
-    owner = label_words(" ".join(english.owners(sub.text)))
     if not owner:
         return every
     return {
@@ -221,6 +232,15 @@ def _as_amount(cell: Cell, passage: Passage, currency: str | None) -> Cell:
     if figure.amount < 0 and not is_change and english.is_payment(cell.row):
         figure = replace(figure, amount=-figure.amount)
     return replace(cell, quantity=figure)
+
+
+def _as_income(located: Located) -> Located:
+    """A net loss of 150 is a net income of -150."""
+    cell = located.cell
+    if not (cell.quantity and english.is_loss(cell.row) and english.is_result(cell.row)):
+        return located
+    figure = replace(cell.quantity, amount=-abs(cell.quantity.amount))
+    return replace(located, cell=replace(cell, quantity=figure))
 
 
 def _scale_note(table: Candidate, sub: SubQuestion, is_only_table: bool) -> Passage | None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ragenta.tasks.finders.cell_locating import Located, label_words
 from ragenta.tasks.finders.reasoning import yes_odds
@@ -47,51 +48,90 @@ def matches(phrase: str, date: Date | None, found: list[Located]) -> list[Match]
     """Of each row whose labels share a word with the phrase, the best cell of that date."""
     # Where tables give dates, a figure without one is not known to be for the date that is asked.
     has_dated = any(any(each.cell.date) for each in found)
-    wants_percentage = bool(english.ASKS_PERCENTAGE.search(phrase))
-    wants_change = english.shows_change(phrase)
-    is_to_date = bool(english.TO_DATE.search(phrase))
-    ranked = []
+    asked, ranked = _Asked.of(phrase), []
     for located in found:
         row, column, group, around = located.words
-        cell, whole = located.cell, english.spelled_out(phrase, located.cell.row)
+        whole = english.spelled_out(phrase, located.cell.row)
         said = label_words(whole)
         wanted = label_words(whole, essential=True) - located.owner or said
-        if not wanted & (row | column | group):
+        # A row that says only "Total" is the total of what its table is about.
+        is_whole = row and row <= said and not label_words(located.cell.row, essential=True)
+        if not wanted & (row | column | group | (around if is_whole else frozenset())):
             continue
-        if date and any(cell.date) and not located.is_at(date):
+        if (doubt := _date_doubt(located, date, asked, has_dated) if date else 0) is None:
             continue
-        fit = 0.0
-        if date and not any(cell.date):
-            is_around = any(map(date.fits, located.dates_around))
-            if has_dated and not is_around:
-                continue
-            fit -= 0.15 if is_around else 0.3
-        own = row | column | (group if english.is_total(cell.row) else frozenset())
+        own = row | column | (group if english.is_total(located.cell.row) else frozenset())
         weights = [1 if w in own else 0.9 if w in group else 0.7 * (w in around) for w in wanted]
-        fit += 0.04 * len((said - wanted - located.owner) & (row | column | group))
-        fit -= 0.04 * min(4, len(label_words(cell.column, essential=True) - said))
-        fit += 0.01 * (located.candidate.rerank_score or 0) - 0.02 * min(2, len(group - said))
-        fit += 0.12 * located.is_in_main_statement
-        fit -= 0.1 * ((located.unit == "%") != wants_percentage)
-        fit -= 0.3 * (english.shows_change(f"{cell.column} {cell.group}") and not wants_change)
-        fit -= 0.2 * bool(date and _is_part_of_year(located, date) and not english.lengths(phrase))
-        fit -= 0.1 * bool(date and date.day and cell.months and not english.lengths(phrase))
-        fit -= 0.1 * (is_to_date and cell.months == 3)
-        ranked.append(
-            Match(
-                located,
-                sum(weights) / len(wanted),
-                _precision(located, said),
-                fit,
-                weights.count(0),
-            )
-        )
+        if (
+            asked.qualifiers | (asked.names - located.owner if located.is_searched else set())
+        ) & wanted - row - column - group - around:
+            continue
+        fit = _fit(located, said, wanted, asked) - doubt
+        coverage = sum(weights) / len(wanted)
+        ranked.append(Match(located, coverage, _precision(located, said), fit, weights.count(0)))
     # Where no date is asked for, the latest is meant.
     ranked.sort(key=lambda match: (match.score, match.located.cell.date), reverse=True)
     best_of_row: dict[object, Match] = {}
     for match in ranked:
         best_of_row.setdefault((match.located.candidate, match.located.cell.span), match)
     return _with_contest(list(best_of_row.values()))
+
+
+class _Asked(NamedTuple):
+    """What kind of figure a phrase asks for."""
+
+    percentage: bool
+    change: bool
+    to_date: bool
+    names_length: bool
+    # Without these, a cell is of another kind, or of another product or company.
+    qualifiers: frozenset[str]
+    names: frozenset[str]
+
+    @classmethod
+    def of(cls, phrase: str) -> "_Asked":
+        rules = (
+            english.ASKS_PERCENTAGE.search,
+            english.shows_change,
+            english.TO_DATE.search,
+            english.lengths,
+        )
+        percentage, change, to_date, names_length = (bool(rule(phrase)) for rule in rules)
+        qualifiers = english.QUALIFIERS.findall(english.with_terms(phrase))
+        names = [each for each in english.names(phrase) if each.istitle()]
+        words = (label_words(" ".join(each), essential=True) for each in (qualifiers, names))
+        return cls(percentage, change, to_date, names_length, *words)
+
+
+def _date_doubt(located: Located, date: Date, asked: _Asked, has_dated: bool) -> float | None:
+    """What counts against the cell's being for this date. None if it is not."""
+    own, months, calendar = located.cell.date, located.cell.months, located.calendar
+    if not any(own):
+        is_around = any(map(date.fits, located.dates_around))
+        return 0.15 if is_around else None if has_dated else 0.3
+    if not located.is_at(date):
+        return None
+    is_midyear = calendar and own.month and calendar.label(own).quarter < 4
+    is_part = 0 < months < 12 or is_midyear
+    if is_part and not (date.month or date.quarter or asked.names_length or asked.to_date):
+        # A quarter's figure is not the year's.
+        return None if located.is_searched else 0.2
+    # A day alone asks for a balance.
+    return 0.1 * bool(date.day and months and not asked.names_length)
+
+
+def _fit(located: Located, said: frozenset[str], wanted: frozenset[str], asked: _Asked) -> float:
+    cell, (row, column, group, _) = located.cell, located.words
+    return (
+        0.04 * len((said - wanted - located.owner) & (row | column | group))
+        + 0.01 * (located.candidate.rerank_score or 0)
+        + 0.12 * located.is_in_main_statement
+        - 0.04 * min(4, len(label_words(cell.column, essential=True) - said))
+        - 0.02 * min(2, len(group - said))
+        - 0.1 * ((located.unit == "%") != asked.percentage)
+        - 0.3 * (english.shows_change(f"{cell.column} {cell.group}") and not asked.change)
+        - 0.1 * (asked.to_date and cell.months == 3)
+    )
 
 
 def _precision(located: Located, said: frozenset[str]) -> float:
@@ -102,13 +142,6 @@ def _precision(located: Located, said: frozenset[str]) -> float:
     cores = (label_words(each, essential=True) - located.owner for each in labels)
     core = next(filter(None, cores), None)
     return len(core & said) / len(core) if core else 0.5
-
-
-def _is_part_of_year(located: Located, asked: Date) -> bool:
-    """A whole year is asked for, and the figure is of a quarter or a half."""
-    own, calendar = located.cell.date, located.calendar
-    is_midyear = calendar and own.month and calendar.label(own).quarter < 4
-    return not (asked.month or asked.quarter) and bool(0 < located.cell.months < 12 or is_midyear)
 
 
 def _with_contest(ranked: list[Match]) -> list[Match]:
@@ -148,28 +181,27 @@ def two_matches(first: str, second: str, date: Date | None, found: list[Located]
     """Two cells of one document, or none. In "sales of A and B", B's are sales too."""
     for one in matches(first, date, found)[:1]:
         own = [each for each in found if each.passage.doc_id == one.located.passage.doc_id]
-        others = matches(second, date, own if one.located.is_searched else found)[:_RERANKED]
-        other = max(others, key=lambda each: each.score + 0.2 * _is_like(each, one), default=None)
-        if other and other.located is not one.located:
-            return [one, other]
+        every = matches(second, date, own if one.located.is_searched else found)[:1]
+        below = matches(second, date, [each for each in own if _is_below(each, one.located)])[:1]
+        is_as_good = below and every and below[0].coverage >= every[0].coverage
+        for other in below if is_as_good else every:
+            if other.located is not one.located:
+                return [one, other]
     return []
 
 
-def _is_like(match: Match, other: Match) -> bool:
-    ours, its = match.located, other.located
-    return (
-        ours.is_searched
-        and ours.candidate is its.candidate
-        and ours.cell.column == its.cell.column
-        and ours.cell.group == its.cell.group
-    )
+def _is_below(one: Located, other: Located) -> bool:
+    """Or above: in the same column and the same group of rows."""
+    is_column = one.candidate is other.candidate and one.cell.position == other.cell.position
+    return is_column and one.cell.group == other.cell.group
 
 
 def series(one: Located, found: list[Located]) -> list[Located]:
     """The cells that differ from this one in their date alone, itself too, earliest first."""
+    nearest = sorted(found, key=lambda each: each.candidate is not one.candidate)
     alike = {
         each.cell.date: each
-        for each in sorted(reversed(found), key=lambda each: each.candidate is one.candidate)
+        for each in reversed(nearest)
         if any(each.cell.date) and _is_alike(each, one)
     }
     return [each for _, each in sorted((alike | {one.cell.date: one}).items())]
@@ -185,11 +217,9 @@ def previous(one: Located, found: list[Located], question: str) -> Located | Non
         if abs(each.cell.date.month - own.month) in (0, 1, 11)
         and each.cell.date.quarter == own.quarter
     ]
-    if english.YEAR_BEFORE.search(question):
-        return next(reversed(same), None)
-    return next(
-        reversed(earlier if english.QUARTER_BEFORE.search(question) else same or earlier), None
-    )
+    if english.QUARTER_BEFORE.search(question):
+        return next((each for each in earlier[-1:] if each not in same), None)
+    return next(reversed(same if english.YEAR_BEFORE.search(question) else same or earlier), None)
 
 
 def at_dates(asked: list[Date], one: Located, found: list[Located]) -> list[Located]:

@@ -24,9 +24,10 @@ _OF_TWO_ROWS = ("ratio", "percentage_of", "subtraction")
 async def find_cells(sub: SubQuestion, context: Context) -> Finding | None:
     found = located_cells(sub)
     solution = await _Solver(sub, found, context).solve() if found else None
-    finding = solution and await as_finding(sub, solution, context)
-    if finding and finding.draft.typed:
-        finding.answer_type = TYPES["number"]
+    if not solution:
+        return None
+    finding = await as_finding(sub, solution, context)
+    finding.answer_type = TYPES["number"] if solution.typed else None
     return finding
 
 
@@ -67,17 +68,18 @@ class _Solver:
             return None
         if self._dates[1:]:
             chosen = at_dates(self._dates, match.located, self._found)
-            return Solution([match], chosen or [match.located])
+            is_whole = chosen or not match.located.is_searched
+            return Solution([match], chosen or [match.located]) if is_whole else None
         one: Located | None = match.located
         if english.YEAR_BEFORE.search(self._question) and not self._dates:
             one = previous(match.located, self._found, self._question)
-        return one and Solution([match], [one], _value("none", [one]))
+        return Solution([match], [one], _value("none", [one])) if one else None
 
     def _is_one_of_many(self, match: Match) -> bool:
         """The question names the column alone, so the row that it means is not there."""
         one = match.located
         rows = {each.cell.span for each in self._found if each.candidate is one.candidate}
-        is_named = (one.words[0] | one.words[2]) & label_words(self._question)
+        is_named = match.is_exact or (one.words[0] | one.words[2]) & label_words(self._question)
         is_dated = self._dates and dates(f"{one.cell.row} {one.cell.group}")
         return (
             len(rows) > 1
@@ -167,7 +169,7 @@ class _Solver:
 
     def _two_labels(self, operation: str, date: Date | None, one: Match | None) -> list[Match]:
         """The best way to cut the question into the names of two cells."""
-        question, pairs = self._question, []
+        question, pairs = self._question, list[list[Match]]()
         order = -1 if english.WHOLE_FIRST.search(question) else 1
         for cut in (english.PARTS_OPERANDS if order > 0 else english.PARTS_WHOLE).finditer(
             question

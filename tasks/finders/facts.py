@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 from ragenta.schemas.questions import Passage
 from ragenta.schemas.requests import Extract
@@ -13,30 +12,26 @@ from ragenta.tasks.finders.quoting import (
     FACT_WORDS,
     best_pieces,
     in_context,
-    names_found,
     quotable,
-    quote,
     quote_fact,
 )
+from ragenta.tasks.finders.readings import MARGIN, Readings, as_finding, echoes
 from ragenta.tasks.finders.reasoning import short_reply
 from ragenta.tasks.finders.windows import (
     PLAIN,
     Window,
     best_windows,
-    run_around,
     text_around,
     window_at,
 )
-from ragenta.tasks.prompts.passages import last_heading, with_heading
+from ragenta.tasks.prompts.passages import with_heading
 from ragenta.tasks.state import Candidate, Context, DraftAnswer, Finding, Reading, SubQuestion
 from ragenta.tasks.text import english
-from ragenta.tasks.text.dates import dates
-from ragenta.tasks.text.periods import is_other_period
-from ragenta.tasks.text.units import Unit, units
+from ragenta.tasks.text.units import Unit
 from ragenta.tasks.text.word_overlap import share_found
 
-# In the reranker's logits. A passage this far behind the best is not worth a model's time.
-_READER_WEIGHT, _MARGIN = 0.3, 4.0
+# Against the reranker's logits.
+_READER_WEIGHT = 0.3
 # Below this confidence the reasoner is asked. In doubt, it is shown pieces of so many passages.
 _SURE, _PASSAGES = 0.72, 4
 # The log odds, of the reader and of the reasoner, that a further item needs.
@@ -47,16 +42,12 @@ _UNSURE = 2.0
 _FEWEST_WORDS = 5
 _WORDS_AROUND = 12
 
-_COMMON_SHARE, _FEWEST_UNITS = 0.2, 50
-
-Readings = list[tuple[Candidate, Reading]]
-
 
 async def find_fact(sub: SubQuestion, context: Context) -> Finding | None:
     if not sub.is_english or sub.explain:
         return None
     readings = await _read_leaders(sub, context)
-    plain = _finding(sub, *readings[0], readings) if readings else None
+    plain = as_finding(sub, *readings[0], readings) if readings else None
     if plain and _is_clear(plain.signals) and confidence(plain) >= _SURE:
         return plain
     return await _checked(sub, readings, context)
@@ -71,12 +62,12 @@ def _is_clear(signals: dict[str, float]) -> bool:
 
 async def _read_leaders(sub: SubQuestion, context: Context) -> Readings:
     """Best first."""
-    leaders = sub.leaders(_MARGIN)
+    leaders = sub.leaders(MARGIN)
     firsts = await asyncio.gather(*(_read(sub, c, quotable(c.passage), context) for c in leaders))
     for candidate, reading in zip(leaders, firsts, strict=True):
         candidate.reading = reading
         candidate.add_score(_READER_WEIGHT * max(reading.score if reading else -20, -20))
-    readings = [(each, each.reading) for each in sub.leaders(_MARGIN) if each.reading]
+    readings = [(each, each.reading) for each in sub.leaders(MARGIN) if each.reading]
     if readings:
         # The best passage may give the answer again, or more of it, in another sentence.
         best, first = readings[0]
@@ -111,7 +102,7 @@ async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Fi
         chosen = (own and _in_window(sub, window, own, readings)) or chosen
     passage = window.candidate.passage
     for candidate, reading in readings:
-        other = candidate is window.candidate and _finding(sub, candidate, reading, readings)
+        other = candidate is window.candidate and as_finding(sub, candidate, reading, readings)
         if other and _may_add(sub, chosen, passage, reading):
             # Beside the first answer, any sentence would pass.
             alone = await window_at(sub, candidate, reading.unit, context, [reading.unit])
@@ -123,7 +114,7 @@ async def _checked(sub: SubQuestion, readings: Readings, context: Context) -> Fi
 def _in_window(
     sub: SubQuestion, window: Window, reading: Reading, readings: Readings
 ) -> Finding | None:
-    finding = _finding(sub, window.candidate, reading, readings)
+    finding = as_finding(sub, window.candidate, reading, readings)
     return finding and replace(
         finding, kind="fact", signals=finding.signals | {"holds": window.holds}
     )
@@ -136,14 +127,8 @@ async def _own_reading(
     text = text_around(sub, window.candidate.passage, window.centre, window.units)
     own = (await short_reply("reasoner_answer", sub, text, context)).text
     holders = [unit for unit in window.units if share_found(own, unit.text) == 1]
-    is_other = holders and first.unit not in holders and not _echoes(own, sub.text)
+    is_other = holders and first.unit not in holders and not echoes(own, sub.text)
     return Reading(own, first.score, holders[0]) if is_other else None
-
-
-def _echoes(answer: str, question: str) -> bool:
-    """It only repeats words of a question that offers no choice."""
-    words, asked = (set(re.findall(r"\w+", text.casefold())) for text in (answer, question))
-    return words <= asked | english.FUNCTION_WORDS and "or" not in asked
 
 
 def _may_add(sub: SubQuestion, chosen: Finding, passage: Passage, reading: Reading) -> bool:
@@ -174,82 +159,6 @@ async def _read(
         if position < span.start or unit is own[0]:
             return Reading(answer, span.score, unit)
     return None
-
-
-def _finding(
-    sub: SubQuestion,
-    candidate: Candidate,
-    reading: Reading,
-    readings: Readings,
-) -> Finding | None:
-    passage, unit = candidate.passage, reading.unit
-    phrase = english.whole_enumeration(reading.answer, unit.text)
-    draft = DraftAnswer(typed=sub.answer_type.extract(phrase, unit.text))
-    if sub.is_typed and sub.answer_type.schema and not draft.typed:
-        return None
-    rare, is_echo = sub.rare_share(), _echoes(phrase, sub.text)
-    around = run_around(passage, unit, FACT_WORDS - len(passage.title.split()))
-    is_plain = all(each.kind not in ("code", "row") and not each.lead for each in around)
-    is_figure = draft.typed and not isinstance(draft.typed.value, list)
-    if announced := [] if is_figure else _announced(passage, unit):
-        draft.typed = None
-        quote(draft, passage, [unit, *announced])
-    elif unit.kind == "item" and unit.lead and not (rare(unit.text) or draft.typed):
-        # An item with none of the question's words is one of many that its lead introduces.
-        quote_fact(draft, passage, unit.lead)
-    elif (reading.score < 0 or is_echo) and around[1:] and is_plain and not draft.typed:
-        # The answer is often in the sentence beside the one that the reader stopped at.
-        quote(draft, passage, around)
-    else:
-        quote_fact(draft, passage, unit, phrase)
-    others = [(each, its) for each, its in readings if each is not candidate]
-    # A passage that gives the same answer is no rival.
-    rivals = [each for each, its in others if share_found(reading.answer, its.answer) <= 0.5]
-    rival = max((each.fused_score or 0 for each in rivals), default=-100)
-    signals = {
-        "relevance": candidate.rerank_score or 0,
-        "reader": reading.score,
-        "lead": min(_MARGIN, (candidate.fused_score or 0) - rival),
-        "rare_near": rare(with_heading(passage, unit.with_lead)),
-        "names": names_found(sub.text, passage),
-        "contested": float(sum(each is candidate for each, _ in readings) > 1),
-        "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
-        "other_date": float(_has_other_date(sub.text, passage, unit)),
-        "other_figure": float(_is_other_figure(sub.text, passage, unit)),
-        "common": _commonness(phrase, sub),
-        "echo": float(is_echo and not announced),
-        "computes": float(english.asks_to_compute(sub.text)),
-    }
-    return Finding("reading", draft, signals, phrase)
-
-
-def _announced(passage: Passage, unit: Unit) -> list[Unit]:
-    """The table after a sentence such as "The following limits apply."."""
-    after = [each for each in units(passage.text) if each.start >= unit.end]
-    is_lead = unit.kind == "sentence" and english.points_ahead(unit.text)
-    return [*takewhile(lambda each: each.kind == "row", after)] if is_lead else []
-
-
-def _has_other_date(question: str, passage: Passage, unit: Unit) -> bool:
-    """The question and the sentence both give dates, and they are not the same."""
-    asked, given = dates(question), dates(with_heading(passage, unit.with_lead))
-    return bool(asked and dates(unit.text)) and not any(a.fits(b) for a in asked for b in given)
-
-
-def _commonness(phrase: str, sub: SubQuestion) -> float:
-    """1 for words that are all over the passages. Asked "who", a reader falls back on their author."""
-    every = [unit.text for each in sub.candidates for unit in units(each.passage.text)]
-    share = sum(phrase in text for text in every) / max(len(every), _FEWEST_UNITS)
-    return float(share > _COMMON_SHARE)
-
-
-def _is_other_figure(question: str, passage: Passage, unit: Unit) -> bool:
-    """A quarter's for a year's, or free cash flow for capital expenditures."""
-    if not english.asks_for_account(question):
-        return False
-    own = english.with_terms(f"{last_heading(passage)} {unit.with_lead}")
-    lacks_term = any(share_found(term.name, own) < 0.5 for term in english.terms(question))
-    return lacks_term or is_other_period(question, unit.with_lead)
 
 
 def _has_room(draft: DraftAnswer, passage: Passage, reading: Reading) -> bool:

@@ -1,7 +1,9 @@
 """Which documents a question names: "Best Buy" names BESTBUY_2024Q2.pdf."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
 from ragenta.schemas.questions import Passage
 from ragenta.tasks.text import english
@@ -11,7 +13,9 @@ from ragenta.tasks.text.word_overlap import unaccented
 def named_documents(question: str, passages: Iterable[Passage]) -> dict[str, frozenset[str]]:
     """Each with the words that name it. "MGM Resorts" does not name Wynn Resorts as well."""
     words = english.proper_names(question)
-    named = {each.doc_id: naming(words, each) for each in passages}
+    named: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for passage in passages:
+        named[passage.doc_id] |= naming(words, passage)
     return {
         doc_id: own
         for doc_id, own in named.items()
@@ -20,10 +24,11 @@ def named_documents(question: str, passages: Iterable[Passage]) -> dict[str, fro
 
 
 def naming(words: list[str], passage: Passage) -> frozenset[str]:
-    """The words that its title or its file's name has, alone, run together or as initials."""
-    name = re.sub(r"(?<=[a-z])(?=\d)", " ", unaccented(f"{passage.doc_id} {passage.title}"))
+    """The words that its title, file name or cover has, alone, run together or as initials."""
+    cover = " ".join(english.COMPANY.findall(passage.text)[:1] if passage.page == 1 else ())
+    name = re.sub(r"(?<=[a-z])(?=\d)", " ", unaccented(f"{passage.doc_id} {passage.title} {cover}"))
     own = re.findall(r"[^\W_]+", name)
-    initials = {f"{a[0]}&{b[0]}" for a, b in zip(own, own[1:], strict=False)}
+    initials = {f"{a[0]}&{b[0]}" for a, b in pairwise(own)}
     found: set[str] = set()
     for start in range(len(words)):
         for run in (words[start : start + size] for size in (1, 2, 3)):

@@ -152,7 +152,7 @@ def _around(phrase: str, sentence: str, room: int) -> str:
 def subject(passage: Passage) -> str:
     """What its pronouns most likely stand for. A title that is only a file's name says nothing."""
     is_file = PurePosixPath(passage.doc_id).stem == passage.title != passage.doc_id
-    last = last_heading(passage)
+    last = last_heading(passage).rstrip(":")
     return last if is_file or " > " in passage.section else passage.title or last
 
 

@@ -54,4 +54,7 @@ def _may_answer(question: str, passage: Passage, named: dict[str, frozenset[str]
         or not named
         or any(share_found(" ".join(words), passage.text) == 1 for words in named.values())
     )
-    return is_owned and not is_other_period(question, last_heading(passage))
+    is_other = english.asks_for_account(question) and is_other_period(
+        question, last_heading(passage)
+    )
+    return is_owned and not is_other

@@ -22,6 +22,7 @@ DATE = re.compile(
     rf"(?<![\w$€£.])(?:(?:(?P<e>{_FISCAL}?{_YEAR}|{_SHORT}) ?)?(?P<part>(?!\dM(?! ?\d| FY)){_PART})"
     rf"(?:,? ?(?:of )?(?:its )?(?P<f>{_FISCAL}?{_YEAR}|{_SHORT}|(?<=[QH])\d\d)|\b)"
     rf"|(?P<iso>{_YEAR}-[01]\d-[0-3]\d)"
+    rf"|{_FISCAL}?(?P<split>{_YEAR}/\d\d)(?![\d/])"
     rf"|(?P<slashes>\d\d?/\d\d?/(?:{_YEAR}|\d\d))"
     rf"|(?P<day_first>{_DAY}) (?:of )?(?P<month_second>{_MONTH})\b\.?(?: ?,? (?P<a>{_YEAR}))?"
     # "May" alone is a verb.
@@ -57,6 +58,9 @@ def dates(text: str) -> list[Date]:
 def _date(found: re.Match[str]) -> Date:
     if found["iso"]:
         return Date(*map(int, found["iso"].split("-")))
+    if found["split"]:
+        # 2022/23 ends in 2023.
+        return Date(int(found["split"][:4]) + 1)
     if found["slashes"]:
         first, second, last = found["slashes"].split("/")
         month, day = sorted(map(int, (first, second)))

@@ -9,7 +9,7 @@ from itertools import permutations
 from ragenta.tasks.text import english
 from ragenta.tasks.text.arithmetic import OPERATIONS, compute
 from ragenta.tasks.text.languages import ENGLISH, language_of
-from ragenta.tasks.text.numbers import Quantity, quantities, spelled_numbers
+from ragenta.tasks.text.numbers import Quantity, quantities
 from ragenta.tasks.text.tables import TABLE, cells
 
 # A rounded figure may be this far off.
@@ -82,7 +82,7 @@ def _values(text: str) -> Iterator[Decimal]:
             yield -figure.value
         if " " in place["digits"]:
             yield from map(Decimal, _pieces(place))
-    for value, word in spelled_numbers(prose):
+    for value, word in english.spelled_numbers(prose):
         yield from (value, Decimal(english.NUMBER_WORDS[word[0]]))
     yield from (Decimal(int(hour) - 12) for hour in re.findall(r"\b(1[3-9]|2[0-3]):\d\d", prose))
     yield from (Decimal(a + b) for a, b in re.findall(r"\b(\d\d)\d\d[-–/](\d\d)\b", prose))

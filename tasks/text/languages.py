@@ -106,7 +106,9 @@ def language_of(question: str) -> Language:
 def is_foreign_text(text: str) -> bool:
     """Plainly not English. A table, or English with a quotation, is not."""
     counts = _marks(_without_names(text))
-    return max(counts.values()) >= max(_FEWEST_MARKS, 3 * counts[ENGLISH])
+    accented = len(re.findall(r"\b[a-z]*[à-öø-ž][^\W\d]*", _without_names(text)))
+    least = max(_FEWEST_MARKS, 3 * counts[ENGLISH], len(text.split()) / 10)
+    return max(accented, *counts.values()) >= least
 
 
 def _without_names(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ragenta.tasks.text.english import NUMBER_WORDS, SCALES
+from ragenta.tasks.text.english import SCALES
 
 CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
@@ -61,17 +61,3 @@ def quantities(text: str, accounting: bool = False) -> Iterator[tuple[Quantity, 
         ):
             unit = f"{country[1]}$" if unit == "USD" and country[1] != "US" else unit
         yield Quantity(amount, scale, unit), found
-
-
-def spelled_numbers(text: str) -> Iterator[tuple[Decimal, re.Match[str]]]:
-    """At each number word, the value of the run of such words that it ends."""
-    total = group = 0
-    for word in re.finditer(r"\w+", text.lower()):
-        if (value := NUMBER_WORDS.get(word[0])) is None:
-            total, group = (total, group) if word[0] == "and" and group >= 100 else (0, 0)
-            continue
-        if value >= 1000:
-            total, group = total + (group or 1) * value, 0
-        else:
-            group = (group or 1) * value if word[0] in SCALES else group + value
-        yield Decimal(total + group), word

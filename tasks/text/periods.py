@@ -26,8 +26,9 @@ def asked_months(question: str) -> int:
 
 def is_other_period(question: str, text: str) -> bool:
     """Both say how long their period is, and they differ."""
-    own = english.lengths(text)
-    return bool(own) and asked_months(question) not in (0, *own)
+    own, asked = english.lengths(text), dates(question)
+    is_year = asked and english.names_account(question) and not any(any(d[1:]) for d in asked)
+    return bool(own) and (asked_months(question) or 12 * bool(is_year)) not in (0, *own)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class FiscalCalendar:
 
     def label(self, date: Date) -> Date:
         """The fiscal year and quarter that end on a date, give or take a week."""
-        year, month = _month_ended(date)
+        year, month = month_ended(date)
         year += (month > self.last_month) - self.is_named_by_start
         return Date(year * bool(date.year), quarter=(month - self.last_month - 1) % 12 // 3 + 1)
 
@@ -49,7 +50,7 @@ def fiscal_calendar(
 ) -> FiscalCalendar | None:
     """From the ends and lengths of a document's periods, and the years that its prose names."""
     ends = Counter(
-        (_month_ended(end)[1] - months - 1) % 12 + 1
+        (month_ended(end)[1] - months - 1) % 12 + 1
         for end, months in periods
         if end.month and months > 3
     )
@@ -59,14 +60,17 @@ def fiscal_calendar(
     if calendar.last_month > _FEBRUARY:
         return calendar
     latest = max(calendar.label(end).year for end, months in periods if end.month and months)
-    named = Counter(year for text in texts for year in _fiscal_years(text))
+    sentences = [text[a:b] for text in texts for a, b in sentence_spans(text)]
+    for found in filter(None, map(english.YEAR_ENDED.search, sentences)):
+        if (end := dates(found[2])) and end[0].month and end[0].year:
+            return FiscalCalendar(calendar.last_month, int(found[1]) < calendar.label(end[0]).year)
+    named = Counter(_fiscal_years(sentences))
     # A report speaks of its own year at least as often as of the one before.
-    return FiscalCalendar(calendar.last_month, 3 * named[latest] < named[latest - 1])
+    return FiscalCalendar(calendar.last_month, 3 * named[latest] + 2 < named[latest - 1])
 
 
-def _fiscal_years(text: str) -> list[int]:
+def _fiscal_years(sentences: list[str]) -> list[int]:
     """Those that it looks back on."""
-    sentences = [text[start:end] for start, end in sentence_spans(text)]
     return [
         dates(found[0])[0].year
         for sentence in sentences
@@ -76,7 +80,7 @@ def _fiscal_years(text: str) -> list[int]:
     ]
 
 
-def _month_ended(date: Date) -> tuple[int, int]:
+def month_ended(date: Date) -> tuple[int, int]:
     """A year of 52 weeks may run a few days into the next month."""
     year, month = divmod(12 * date.year + date.month - 1 - (0 < date.day <= 7), 12)
     return year, month + 1

@@ -114,9 +114,10 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
             scale = next(filter(None, map(english.stated_scale, (row[0], column, group))), None)
             if english.counts_shares(row[0], f"{group} {column}"):
                 scale = scale or english.scale_of_shares(f"{column} {caption}")
-            if scale and figure and figure.scale == 1 and figure.unit != "%":
+            is_own = english.stated_scale(row[0]) or not english.is_per_share(row[0])
+            if is_own and scale and figure and figure.scale == 1 and figure.unit != "%":
                 cell = replace(cell, quantity=replace(figure, scale=scale))
-            found.append(cell.scaled(common_scale or 1))
+            found.append(cell.scaled(scale or common_scale or 1))
         if english.is_total(row[0]):
             group = ""
     return found
@@ -207,6 +208,8 @@ def _is_figure(text: str) -> bool:
 def _unit(row: str, column: str, caption: str, currency: str | None) -> str | None:
     if english.is_percentage(row) or english.is_percentage(column):
         return "%"
+    if small := re.search(r"\((?:in |US )?(pence|cents|p)\b", row):
+        return small[1]
     if english.is_count(row) or english.is_count(column):
         return None
     if measure := re.search(r"\(([a-zA-Z]{1,3}|days|hours)\)$", column):

@@ -27,7 +27,7 @@ _MOVED = r"(?:[/ ]*\(?(?:increase|decrease|change|movement)\)?)+"
 
 def _cash_flow(activity: str, also: str = "") -> Term:
     spellings = (
-        rf"(?:(?:net|total) )*cash{_FLOWED} (?:{activity}(?: activities)?{also})(?! leases?)"
+        rf"(?:(?:net|total) ){{0,2}}cash{_FLOWED} (?:{activity}(?: activities)?{also})(?! leases?)"
         rf"|(?:net )?{activity} cash ?flows?"
     )
     return Term(f"cash {activity} activities", any_of(spellings + "|ocf" * bool(also)), "net flows")
@@ -54,7 +54,8 @@ TERMS = (
     Term(
         "earnings per share",
         any_of(
-            rf"eps|(?:net )?{_PROFIT} (?:attributable to (?:\S+ ){{1,4}}?)?per (?:(?:common|ordinary) )?share"
+            rf"eps|(?:net )?{_PROFIT} (?:attributable to (?:\S+ ){{1,4}}?)?per "
+            r"(?:(?:common|ordinary) )?share"
         ),
         "net income",
     ),
@@ -117,7 +118,10 @@ TERMS = (
     Term("deferred revenue", any_of("(?:deferred|unearned) revenues?"), "unearned"),
     Term(
         "revenue",
-        any_of(r"(?<!from )(?<!from the )(?<!on )(?:net )?(?:sales|revenues?)|top.line(?! of)"),
+        any_of(
+            r"(?<!from )(?<!from the )(?<!on )(?:net )?(?:sales|revenues?)|top.line(?! of)"
+            r"|(?<!staff )(?<!employee )turnover(?! rat)"
+        ),
         "net sales",
     ),
     Term("receivables", any_of("(?:trade )?accounts receivable|trade receivables|a/r"), "accounts"),
@@ -140,14 +144,16 @@ MAIN_STATEMENT = any_of(
     r"|balance sheets?|(?:income|cash flow) statements?"
 )
 NAMES_STATEMENT = re.compile(
-    rf"\b(?:per|on|in|from|according to) (?:the|its) (?:consolidated )?(?:{MAIN_STATEMENT.pattern})",
+    r"\b(?:per|on|in|from|according to) (?:the|its) (?:consolidated )?"
+    rf"(?:{MAIN_STATEMENT.pattern})",
     re.IGNORECASE,
 )
 # These are never below zero, so their brackets only show that they are taken away.
 _PAYMENTS = re.compile(
     r"cost goods sold|(?:selling )?general administrative|selling marketing|research development"
     r"|depreciation amortization|capital expenditures|share repurchases|interest expense"
-    r"|(?:cash )?dividends paid|operating expenses"
+    r"|(?:cash )?dividends paid|operating expenses|finance costs"
+    r"|(?:administrative|distribution|selling|staff|personnel|marketing) (?:expenses|costs)"
 )
 _RESULTS = re.compile(
     r"(?:operating|net) income|gross profit|income before taxes|cash \w+ activities"
@@ -187,6 +193,7 @@ def margin_parts(question: str) -> tuple[str, str] | None:
     """The question with the profit of its margin in the margin's place, and with revenue."""
     if not (found := _MARGIN.search(question)):
         return None
+    question = question.replace("%", " ")
     kind = (found[1] or "net").lower()
     profit = _MARGIN_OF.get(kind[:3], "net income" if kind == "net" else kind)
     return _MARGIN.sub(profit, question), _MARGIN.sub("total revenue", question)
@@ -196,6 +203,10 @@ def is_payment(row: str) -> bool:
     return bool(_PAYMENTS.fullmatch(with_terms(row).lower().strip(" :")))
 
 
+def is_result(row: str) -> bool:
+    return bool(_RESULTS.fullmatch(with_terms(row).lower()))
+
+
 def ends_group(row: str, group: str) -> bool:
     """Operating income comes after the operating expenses, and is none of them."""
-    return bool(_DEDUCTIONS.search(group) and _RESULTS.fullmatch(with_terms(row).lower()))
+    return bool(_DEDUCTIONS.search(group) and is_result(row))

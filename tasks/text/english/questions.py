@@ -53,11 +53,13 @@ _DANGLING_WORDS = 3
 def needs_explanation(question: str) -> bool:
     """Paragraphs, rather than a sentence that states a fact."""
     if asks_for_account(question):
-        return bool(ASKS_CAUSE.search(question) or _ASKS_WHY.search(question))
+        return bool(
+            ASKS_CAUSE.search(question) or _ASKS_WHY.search(question) or _names_broad_noun(question)
+        )
     words = len(question.split())
     is_topic = words >= _KEYWORD_QUERY_WORDS and not _GRAMMAR.search(question)
     asks_for_one = _EXPLANATION.search(question) or _PREMISE.search(question)
-    is_broad = _BROAD_NOUN.search(question) and not _ASKS_FOR_ONE_THING.search(question)
+    is_broad = _names_broad_noun(question) and not _ASKS_FOR_ONE_THING.search(question)
     return words > _LONG_QUESTION_WORDS or is_topic or bool(asks_for_one or is_broad)
 
 
@@ -65,17 +67,22 @@ def asks_for_account(question: str) -> bool:
     """It names a figure of the accounts and a period, or is an analyst's few words with one."""
     is_brief = len(question.split()) <= _PLAIN_QUESTION_WORDS and not _GRAMMAR.search(question)
     has_period = re.search(r"(?i)\b(?:FY|YE|YTD|Q[1-4]\b|[1-4][QH])|\b20\d\d\W*$", question)
-    is_shorthand = is_brief and has_period and not _BROAD_NOUN.search(question)
-    return bool(is_shorthand or (names_account(question) and re.search(r"\d", question)))
+    is_shorthand = is_brief and has_period and not _names_broad_noun(question)
+    return bool(is_shorthand or (names_account(question) and _HAS_YEAR.search(question)))
 
 
 def is_broad(question: str) -> bool:
     """It asks about a topic, on which several places have something to say."""
     is_topic = len(question.split()) >= _KEYWORD_QUERY_WORDS and not _GRAMMAR.search(question)
-    is_open = _BROAD_NOUN.search(question) or _SURVEYS.search(question)
+    is_open = _names_broad_noun(question) or _SURVEYS.search(question)
     return bool(is_topic or is_open or _PREMISE.search(question)) and not (
         _ASKS_HOW_TO.search(question) or asks_for_account(question)
     )
+
+
+def _names_broad_noun(question: str) -> bool:
+    """ "What is the waiting period for benefits?" asks for one thing."""
+    return bool(_BROAD_NOUN.search(question) and not re.match(r"(?i)what (?:is|was) ", question))
 
 
 def may_have_hops(question: str) -> bool:
@@ -89,8 +96,8 @@ def is_involved(question: str) -> bool:
 
 def lacks_figure(question: str, answer: str) -> bool:
     """The question asks how many or which year, and the answer has no number in it."""
-    asks = _NUMBER.search(question) or _WHICH_YEAR.search(question)
-    asks = asks or (names_account(question) and _ASKS_AMOUNT.match(question))
+    is_amount = names_account(question) and _ASKS_AMOUNT.match(question)
+    asks = _NUMBER.search(question) or _WHICH_YEAR.search(question) or is_amount
     words = set(re.findall(r"\w+", answer.lower()))
     return bool(asks) and not (re.search(r"\d", answer) or words & NUMBER_WORDS.keys())
 
@@ -205,6 +212,7 @@ _LIST = re.compile(
 _NUMBER = any_of("how (?:many|much|old|tall|far)|what (?:percentage|percent|proportion)")
 _ASKS_AMOUNT = re.compile(rf"(?i)(?:what (?:is|was|were)\b|(?!.*\b{_ASKS})).*\d")
 _BARE_TREND = re.compile(r"\b(?:up|down|higher|lower|above|below|positive|negative)\b.*\?$")
+_HAS_YEAR = re.compile(r"(?i)\b(?:19|20)\d\d\b|\b(?:FY|YE|Q|[1-4][QH]) ?\d|\d/\d\d\b")
 _WHICH_YEAR = any_of("(?:what|which) (?:years?|date)")
 _DATE = re.compile(r"^(?:when|(?:in |on )?(?:what|which) (?:year|date))\b", re.IGNORECASE)
 
@@ -218,7 +226,8 @@ _INFINITIVE = re.compile(
     r"(?:access|add|allow|apply|ask|be|bring|cancel|change|charge|choose|claim|copy|create|delete"
     r"|disclose|edit|export|get|give|go|handle|have|hold|install|keep|leave|log|make|need|notify"
     r"|object|pay|print|provide|read|receive|refuse|remove|report|request|require|run|see|sell|send"
-    r"|set|share|sign|store|support|take|tell|transfer|use|view|vote|work|write|\w+(?:ate|i[sz]e|ify))$"
+    r"|set|share|sign|store|support|take|tell|transfer|use|view|vote|work|write|\w+"
+    r"(?:ate|i[sz]e|ify))$"
 )
 _BOUNDS = (
     # A shorter interval is more often.

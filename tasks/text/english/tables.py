@@ -20,6 +20,13 @@ _NOTE = (
     + "{}"
     + rf"s?\b(?! of (?!(?:\w+ )?(?:{_MONEY})|[$€£]|shares|units|ton))"
 )
+_PER_SHARE = r"\bper (?:\w+ ){0,2}(?:share|unit)|\bEPS\b"
+# "Exchange rate changes" are an amount, and an "exchange rate" is not.
+_FOR_EACH = re.compile(
+    rf"{_PER_SHARE}|\b(?:price|ratio|rate|cents"
+    r"|pence)s?\b(?! (?!(?:per|of|for|on|at|in|to|as)\b)[a-z])",
+    re.IGNORECASE,
+)
 _SCALE_NOTES = {
     10**3: _NOTE.replace("{}", "thousand") + r"|[$€£'’] ?000s?\b(?![,.]\d)|\(000s?\)|[$€£]k\b",
     10**6: _NOTE.replace("{}", "million") + r"|[$€£] ?['’]?(?:m|mn|mm)\b",
@@ -28,7 +35,8 @@ _SCALE_NOTES = {
 _OPERATIONS = {
     "percent_change": any_of(
         r"(?:percent(?:age)?|%) (?:of )?(?:change|increase|decrease|growth|difference)"
-        r"|(?:growth|change) rate|by (?:what|how many) percent(?:age)?"
+        r"|change rate|growth(?!.*(?:\$|dollars|amount))(?: rate)?|by (?:what|how many) percent"
+        r"(?:age)?"
         r"|(?:growth|change|increase|decrease),? (?:in )?\(?(?:%|percent)\)?"
     ),
     "percentage_of": any_of(
@@ -67,31 +75,27 @@ _INCIDENTAL = any_of(
     r"total|consolidated|overall|gaap|reported|balances?|dollars?|usd|figure|level|segment|division"
     r"|business|unit|group|all|through|thru|so far|as|about|can|could|you|me|tell|give|please|show"
     r"|carry(?:ing)?|book(?:ed)?|record(?:ed)?|post(?:ed)?|generate|h[eo]ld|spen[dt]|pa(?:y|id)"
-    r"|incur(?:red)?|bring|recogni[sz]e|stand|come|get|owe|earn|large|big|high|out|up|percent(?:age)?"
-    r"|vs|versus|compared?|than|same|yoy|y/y|last|ago|earlier|prior|results?|need|want|know|i|we|go|went|keep|make|hand|run|actually|exactly|months\w+"
+    r"|incur(?:red)?|bring|recogni[sz]e|stand|come|get|owe|earn|large|big|high|out|up|percent"
+    r"(?:age)?"
+    r"|vs|versus|compared?|than|same|yoy|y/y|last|ago|earlier|prior|results?|need|want|know|i|we"
+    r"|inc|corp(?:oration)?|plc|ltd|go|went|keep|make|hand|run|actually|exactly|months\w+"
 )
 _DOCUMENT_WORDS = {
     *MONTHS,
     *word_list("earnings release report exhibit form first second third fourth"),
 }
-_SIGNS = any_of("plus|adding|minus|less(?! than)")
+# Each makes it another figure.
+QUALIFIERS = any_of(
+    r"adjusted|core|organic|underlying|basic|deferred|excluding|ex|except|comparable|free"
+)
+COMPANY = re.compile(
+    r"((?:[A-Z][\w&.’']* ){0,2}[A-Z][\w&.’']*),? (?i:inc|corp|corporation|plc|ltd|limited)\b"
+)
+_SIGNS = any_of("plus|adding|combined|minus|less(?! than)")
 ASKS_CAUSE = any_of(
     r"what (?:explains?|drove|drives|caused|causes|(?:is|was|lay) behind|led to)|reasons?|drivers"
 )
 ASKS_PERCENTAGE = re.compile(r"%|\b(?:percent|margin|rate\b|share of)", re.IGNORECASE)
-_UP = any_of(
-    r"r[io]se|risen|increased?|gr[eo]w|grown|higher|larger|greater|bigger|more|up|exceed(?:ed)?"
-    r"|above|over|beat|top|improved?|positive|expand(?:ed)?|widen(?:ed)?"
-)
-_DOWN = any_of(
-    r"f[ae]ll|fallen|decreased?|declined?|drop(?:ped)?|shr[iau]nk|lower|smaller|less|fewer|down"
-    r"|below|under|negative|narrow(?:ed)?|contract(?:ed)?(?= (?:in|from|year|during))"
-)
-_SIGN = any_of("positive|negative")
-# The figures for which a smaller loss is a rise. A cost in brackets rises away from zero.
-KEEPS_SIGN = any_of(
-    "(?<!before )income(?! tax)|earnings|eps|profit|cash flows?|margin|comp(?:arable)? sales"
-)
 
 
 def stated_scale(note: str) -> int | None:
@@ -126,11 +130,14 @@ def is_scale_note(text: str) -> bool:
 
 def takes_no_scale(row: str, column: str, caption: str) -> bool:
     """Figures for each share or other unit are never in thousands or millions."""
-    for_each = r"\bper (?:\w+ ){0,2}(?:share|unit)|\bEPS\b|\b(?:price|ratio|rate|cents)\b"
     if counts_shares(row, column) or re.match("number of|employees", row, re.IGNORECASE):
         return bool(re.search(r"except (?:for )?(?:number of )?share|shares in", caption, re.I))
     is_excepted = re.search(r"(?i)\bexcept\b.*\bper\b", caption) and re.search(r"\bper\b", row)
-    return bool(is_excepted or re.search(for_each, f"{row} {column}", re.IGNORECASE))
+    return bool(is_excepted or _FOR_EACH.search(f"{row}, {column}"))
+
+
+def is_per_share(row: str) -> bool:
+    return bool(re.search(_PER_SHARE, row, re.IGNORECASE))
 
 
 def counts_shares(row: str, column: str) -> bool:
@@ -251,29 +258,8 @@ def without_incidentals(words: str) -> str:
     return _INCIDENTAL.sub(" ", words)
 
 
-def trend(question: str) -> int:
-    """1 if it asks whether a figure is above another, -1 if below, and else 0."""
-    text = re.sub(r"(?i)year.over.year", "", question)
-    return bool(_UP.search(text)) - bool(_DOWN.search(text))
-
-
-def without_trend(question: str) -> str:
-    return _DOWN.sub(" ", _UP.sub(" ", question))
-
-
-def asks_for_sign(question: str) -> bool:
-    return bool(_SIGN.search(question))
-
-
 def offers_alternatives(question: str) -> bool:
     return " or " in question
-
-
-def improves_by_falling(question: str) -> bool:
-    is_cost = re.search(
-        r"(?i)\b(?:expenses?|costs?|loss(?:es)?|debt|liabilities|churn)\b", question
-    )
-    return bool(is_cost and re.search(r"(?i)\bimprove", question))
 
 
 def proper_names(question: str) -> list[str]:

@@ -1,6 +1,8 @@
 """Function words, months and numbers."""
 
 import re
+from collections.abc import Iterator
+from decimal import Decimal
 
 
 def word_list(words: str) -> list[str]:
@@ -52,3 +54,17 @@ def spelled_out(text: str, label: str) -> str:
         return words[0] if words and found[0] not in label else found[0]
 
     return re.sub(r"(?<![\w&])[A-Z](?:&?[A-Z]){1,3}(?![\w&])", expanded, text)
+
+
+def spelled_numbers(text: str) -> Iterator[tuple[Decimal, re.Match[str]]]:
+    """At each number word, the value of the run of such words that it ends."""
+    total = group = 0
+    for word in re.finditer(r"\w+", text.lower()):
+        if (value := NUMBER_WORDS.get(word[0])) is None:
+            total, group = (total, group) if word[0] == "and" and group >= 100 else (0, 0)
+            continue
+        if value >= 1000:
+            total, group = total + (group or 1) * value, 0
+        else:
+            group = (group or 1) * value if word[0] in SCALES else group + value
+        yield Decimal(total + group), word

@@ -26,7 +26,8 @@ _READERS = {
 READERS = {ending: reader for reader, endings in _READERS.items() for ending in endings.split()}
 # What programs put in when the author gave none.
 _DEFAULT_TITLE = re.compile(
-    r"\d{6,}[\d-]*|untitled([ -]?(document|presentation|\d+))?|(word )?document ?\d*|(book|slide) ?1"
+    r"\d{6,}[\d-]*|untitled([ -]?(document|presentation|\d+))?|(word )?document ?\d*"
+    r"|(book|slide) ?1"
     r"|(powerpoint )?presentation ?\d*|microsoft (word|excel|powerpoint) - .*|\(anonymous\)"
     r"|.*\.(docx?|xlsx?|pptx?|rtf|odt|pdf|indd|dvi|html?)|about:blank",
     re.IGNORECASE,

@@ -286,3 +286,9 @@ def test_a_part_of_a_mail_with_no_name_is_read_or_listed():
     read = cut("a.eml", mail.as_bytes())
     assert [chunk.text for chunk in read.chunks] == ["The fee is:", "45 pounds."]
     assert "Attached part.pdf" in read.problem
+
+
+def test_a_paragraph_under_an_empty_header_is_no_header():
+    long = "All that we store is encrypted. " * 8
+    text = text_of("a.md", f"|  |  |\n|--|--|\n| Storage | {long} |\n| Staff | Trained |".encode())
+    assert text.startswith("|  |  |\n| --- | --- |\n| Storage |")

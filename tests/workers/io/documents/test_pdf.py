@@ -188,3 +188,20 @@ def test_names_at_the_left_of_their_columns_and_labels_at_the_foot_of_their_rows
     lines = text_of("a.pdf", stream.getvalue()).splitlines()
     assert lines[0] == "| Pier | 2022 Use | 2022 Fees | 2023 Use | 2023 Fees |"
     assert lines[3:] == ["| South | Nets | 12 | Nets and ropes | 13 |"]
+
+
+def test_the_upper_line_of_a_columns_name_heads_no_other_column():
+    rows = [
+        ["", "Flexible", "Packaging", "Total"],
+        ["Sales", "10", "20", "30"],
+        ["Costs", "4", "5", "9"],
+    ]
+    data = drawn([(310, 711, "Rigid"), *grid(rows, [60, 230, 310, 390])])
+    assert "|  | Flexible | Rigid Packaging | Total |" in text_of("a.pdf", data)
+
+
+def test_a_statements_title_beside_its_company_is_no_header():
+    head = [(60, 745, "Statements of Income"), (330, 745, "Holm Ferries and Subsidiaries")]
+    rows = [["", "2023", "2022"], ["Sales", "10", "20"], ["Costs", "4", "5"]]
+    data = drawn([*head, (60, 730, "(in millions)"), *grid(rows, [60, 330, 420], top=714)])
+    assert "|  | 2023 | 2022 |\n| --- |" in text_of("a.pdf", data)

@@ -1,0 +1,110 @@
+"""Words that the reader marked, as a quote and as signals for `confidence`."""
+
+import re
+from itertools import takewhile
+
+from ragenta.schemas.questions import Passage
+from ragenta.tasks.finders.quoting import (
+    FACT_WORDS,
+    names_found,
+    quote,
+    quote_fact,
+)
+from ragenta.tasks.finders.windows import (
+    run_around,
+)
+from ragenta.tasks.prompts.passages import last_heading, with_heading
+from ragenta.tasks.state import Candidate, DraftAnswer, Finding, Reading, SubQuestion
+from ragenta.tasks.text import english
+from ragenta.tasks.text.dates import dates
+from ragenta.tasks.text.periods import is_other_period
+from ragenta.tasks.text.units import Unit, units
+from ragenta.tasks.text.word_overlap import share_found
+
+# In the reranker's logits. A passage this far behind the best is no rival.
+MARGIN = 4.0
+_COMMON_SHARE, _FEWEST_UNITS = 0.2, 50
+
+Readings = list[tuple[Candidate, Reading]]
+
+
+def as_finding(
+    sub: SubQuestion,
+    candidate: Candidate,
+    reading: Reading,
+    readings: Readings,
+) -> Finding | None:
+    passage, unit = candidate.passage, reading.unit
+    phrase = english.whole_enumeration(reading.answer, unit.text)
+    draft = DraftAnswer(typed=sub.answer_type.extract(phrase, unit.text))
+    if sub.is_typed and sub.answer_type.schema and not draft.typed:
+        return None
+    rare, is_echo = sub.rare_share(), echoes(phrase, sub.text)
+    around = run_around(passage, unit, FACT_WORDS - len(passage.title.split()))
+    is_plain = all(each.kind not in ("code", "row") and not each.lead for each in around)
+    is_figure = draft.typed and not isinstance(draft.typed.value, list)
+    if announced := [] if is_figure else _announced(passage, unit):
+        draft.typed = None
+        quote(draft, passage, [unit, *announced])
+    elif unit.kind == "item" and unit.lead and not (rare(unit.text) or draft.typed):
+        # An item with none of the question's words is one of many that its lead introduces.
+        quote_fact(draft, passage, unit.lead)
+    elif (reading.score < 0 or is_echo) and around[1:] and is_plain and not draft.typed:
+        # The answer is often in the sentence beside the one that the reader stopped at.
+        quote(draft, passage, around)
+    else:
+        quote_fact(draft, passage, unit, phrase)
+    others = [(each, its) for each, its in readings if each is not candidate]
+    # A passage that gives the same answer is no rival.
+    rivals = [each for each, its in others if share_found(reading.answer, its.answer) <= 0.5]
+    rival = max((each.fused_score or 0 for each in rivals), default=-100)
+    signals = {
+        "relevance": candidate.rerank_score or 0,
+        "reader": reading.score,
+        "lead": min(MARGIN, (candidate.fused_score or 0) - rival),
+        "rare_near": rare(with_heading(passage, unit.with_lead)),
+        "names": names_found(sub.text, passage),
+        "contested": float(sum(each is candidate for each, _ in readings) > 1),
+        "no_figure": float(english.lacks_figure(sub.text, reading.answer)),
+        "other_date": float(_has_other_date(sub.text, passage, unit)),
+        "other_figure": float(_is_other_figure(sub.text, passage, unit)),
+        "common": _commonness(phrase, sub),
+        "echo": float(is_echo and not announced),
+        "computes": float(english.asks_to_compute(sub.text)),
+    }
+    return Finding("reading", draft, signals, phrase)
+
+
+def _announced(passage: Passage, unit: Unit) -> list[Unit]:
+    """The table after a sentence such as "The following limits apply."."""
+    after = [each for each in units(passage.text) if each.start >= unit.end]
+    is_lead = unit.kind == "sentence" and english.points_ahead(unit.text)
+    return [*takewhile(lambda each: each.kind == "row", after)] if is_lead else []
+
+
+def _has_other_date(question: str, passage: Passage, unit: Unit) -> bool:
+    """The question and the sentence both give dates, and they are not the same."""
+    asked, given = dates(question), dates(with_heading(passage, unit.with_lead))
+    return bool(asked and dates(unit.text)) and not any(a.fits(b) for a in asked for b in given)
+
+
+def _commonness(phrase: str, sub: SubQuestion) -> float:
+    """1 for words that are all over the passages, such as the name of their company."""
+    every = [unit.text for each in sub.candidates for unit in units(each.passage.text)]
+    share = sum(phrase in text for text in every) / max(len(every), _FEWEST_UNITS)
+    return float(share > _COMMON_SHARE)
+
+
+def _is_other_figure(question: str, passage: Passage, unit: Unit) -> bool:
+    """A quarter's for a year's, or free cash flow for capital expenditures."""
+    if not english.asks_for_account(question):
+        return False
+    own = english.with_terms(f"{last_heading(passage)} {unit.with_lead}")
+    lacks_term = any(share_found(term.name, own) < 0.5 for term in english.terms(question))
+    return lacks_term or is_other_period(question, unit.with_lead)
+
+
+def echoes(answer: str, question: str) -> bool:
+    """It only repeats words of a question that offers no choice."""
+    words, asked = (set(re.findall(r"\w+", text.casefold())) for text in (answer, question))
+    return words <= asked | english.FUNCTION_WORDS and "or" not in asked
