@@ -14,6 +14,7 @@ from ragenta.tasks.steps.analyze_claims import analyze_claims
 from ragenta.tasks.steps.draft import draft, repair
 from ragenta.tasks.steps.follow_up import follow_up
 from ragenta.tasks.steps.judge import judge
+from ragenta.tasks.steps.narrow import narrow
 from ragenta.tasks.steps.other_answers import other_answers
 from ragenta.tasks.steps.plan import plan
 from ragenta.tasks.steps.rate import rate
@@ -32,7 +33,7 @@ PUBLISHED = (retrieve, rerank, judge, threshold, write, verify, analyze_claims)
 # `verified`, by profile.
 LARGE = (plan, retrieve, rerank, judge, threshold, write, verify, rate, follow_up)
 SMALL = (
-    *(plan, retrieve, search_tables, rerank, read, threshold),
+    *(plan, retrieve, narrow, search_tables, rerank, read, threshold),
     *(draft, verify, repair, rate, other_answers, follow_up),
 )
 BUILT_IN = {each.name: each for each in (*PUBLISHED, *LARGE, *SMALL)}

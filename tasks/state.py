@@ -151,6 +151,8 @@ class SubQuestion:
     depth: int = 0
     # The user chose its answer type, so no step may change that.
     is_typed: bool = False
+    # The documents of the company that it named. Its text then says "the company".
+    within: tuple[str, ...] = ()
 
     # In retrieval order.
     candidates: list[Candidate] = field(default_factory=list)

@@ -53,6 +53,9 @@ def read_gold_number(
     """None unless the whole text is one number. A scale in the text goes before `scale`."""
     if not (found := _NUMBER.fullmatch(text.strip())):
         return None
+    if re.fullmatch(r"[\d.,]+ m", text.strip()) and not scale:
+        # Metres.
+        return None
     name = found["scale"] or found["percent"] or scale
     return GoldNumber(
         _figure(found), None if name is None else SCALES.get(name.lower()), is_computed

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import chain
 
 from ragenta.schemas.questions import Passage
 from ragenta.tasks.finders.owners import named_documents
@@ -37,6 +38,8 @@ class Located:
     # The question's words that name its document.
     owner: frozenset[str] = frozenset()
     calendar: FiscalCalendar | None = None
+    # Its document's other tables are in thousands or millions, and nothing says whether it is.
+    is_unscaled: bool = False
 
     @property
     def passage(self) -> Passage:
@@ -119,25 +122,29 @@ def located_cells(sub: SubQuestion) -> list[Located]:
     """Every figure in the candidates' tables that may be of the question's owner and period."""
     tables = [each for each in sub.ranked() if _cells(each.passage)]
     found: list[Located] = []
+    is_paid = english.asks_for_payment(sub.text)
     for doc_id, owner in _owners(sub).items() if tables else ():
         own = [each for each in tables if each.passage.doc_id == doc_id]
         calendar, currency = _calendar(sub, own), _currency(own)
+        has_scales = any(_scales(each.passage) for each in own)
         for candidate in own:
-            note = _scale_note(candidate, sub, is_only_table=len(tables) == 1)
-            scale = english.stated_scale(note.text) if note else None
+            note = _scale_note(candidate, sub, own)
+            scale = _scale_of(note) if note else None
             for cell in _cells(candidate.passage):
                 if cell.quantity:
-                    whole = _as_amount(
-                        cell.scaled(scale) if scale else cell, candidate.passage, currency
-                    )
-                    found.append(Located(whole, candidate, note, owner, calendar))
-    if english.asks_for_count(sub.text):
+                    scaled = cell.scaled(scale) if scale else cell
+                    whole = _as_amount(scaled, candidate.passage, currency, is_paid)
+                    is_unscaled = has_scales and not scale and _lacks_scale(cell)
+                    found.append(Located(whole, candidate, note, owner, calendar, is_unscaled))
+    if counted := label_words(english.counted(sub.text)):
         # A table "in millions of dollars" may count its stores too.
         found = [
             replace(each, cell=replace(each.cell, quantity=each.cell.written))
             if each.cell.written and each.unit in CURRENCIES.values()
             else each
             for each in found
+            if not (each.is_searched and each.unit in CURRENCIES.values())
+            or counted & each.words[0]
         ]
     if not english.is_loss(sub.text):
         found = [*map(_as_income, found)]
@@ -221,7 +228,7 @@ def _currency(tables: list[Candidate]) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
-def _as_amount(cell: Cell, passage: Passage, currency: str | None) -> Cell:
+def _as_amount(cell: Cell, passage: Passage, currency: str | None, is_paid: bool) -> Cell:
     """With the currency of its statement's first row, and a payment without its brackets."""
     figure = cell.quantity
     assert figure
@@ -229,7 +236,7 @@ def _as_amount(cell: Cell, passage: Passage, currency: str | None) -> Cell:
     if not (figure.unit or is_count) and _is_main_statement(cell, passage):
         figure = replace(figure, unit=currency)
     is_change = english.shows_change(cell.column) or figure.unit == "%"
-    if figure.amount < 0 and not is_change and english.is_payment(cell.row):
+    if figure.amount < 0 and not is_change and (is_paid or english.is_payment(cell.row)):
         figure = replace(figure, amount=-figure.amount)
     return replace(cell, quantity=figure)
 
@@ -243,16 +250,46 @@ def _as_income(located: Located) -> Located:
     return replace(located, cell=replace(cell, quantity=figure))
 
 
-def _scale_note(table: Candidate, sub: SubQuestion, is_only_table: bool) -> Passage | None:
-    """The paragraph that introduces a table may have become a passage of its own."""
-    if not is_only_table or any(
-        cell.quantity and cell.quantity.scale > 1 for cell in _cells(table.passage)
-    ):
+def _scale_note(table: Candidate, sub: SubQuestion, tables: list[Candidate]) -> Passage | None:
+    """The passage that gives the scale of a table that has none. `tables` are its document's."""
+    if _scales(table.passage):
         return None
-    notes = (
-        each.passage
-        for each in sub.candidates
-        if each is not table
-        if each.passage.title == table.passage.title and english.introduces_scale(each.passage.text)
+    passage, others = table.passage, [each.passage for each in sub.candidates if each is not table]
+    if table.hit.score is None and sum(bool(_cells(each)) for each in others) == 0:
+        # The paragraph that introduces a table may have become a passage of its own.
+        notes = (p for p in others if p.title == passage.title and english.introduces_scale(p.text))
+        return next(notes, None)
+    if not any(map(_lacks_scale, _cells(passage))):
+        return None
+    general = (
+        p for p in others if p.doc_id == passage.doc_id and english.SCALES_ALL_TABLES.search(p.text)
     )
-    return next(notes, None)
+    # A note's total is a line of a statement, which has a scale.
+    own = _long_amounts(passage)
+    linked = (
+        each.passage
+        for each in tables
+        if len(_scales(each.passage)) == 1 and own & _long_amounts(each.passage)
+    )
+    return next(chain(general, linked), None)
+
+
+def _scale_of(note: Passage) -> int | None:
+    return next(iter(_scales(note)), None) or english.stated_scale(note.text)
+
+
+def _scales(passage: Passage) -> set[int]:
+    return {cell.quantity.scale for cell in _cells(passage) if cell.quantity} - {1}
+
+
+def _long_amounts(passage: Passage) -> set[Decimal]:
+    """Those with so many digits that two tables do not share one by chance."""
+    amounts = (cell.quantity.amount for cell in _cells(passage) if cell.quantity and any(cell.date))
+    return {each for each in amounts if len(each.normalize().as_tuple().digits) > 3}
+
+
+def _lacks_scale(cell: Cell) -> bool:
+    """It is an amount of money for a date, and would take a scale."""
+    figure = cell.quantity
+    is_money = figure and figure.unit in CURRENCIES.values() and figure.scale == 1
+    return bool(is_money and any(cell.date) and cell.scaled(1000) != cell)

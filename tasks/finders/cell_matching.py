@@ -15,7 +15,7 @@ from ragenta.tasks.text.dates import Date
 # The reranker knows synonyms, and decides among this many close matches.
 _RERANKED, _RERANKER_WEIGHT = 6, 0.03
 _PRECISION_WEIGHT = 0.6
-_CLOSE = 0.05
+_CLOSE = 0.09
 # Below this coverage, the reasoner is not asked. Its log odds count for this much.
 _WORTH_ASKING, _ASKED, _REASONER_WEIGHT = 0.4, 3, 0.1
 
@@ -55,7 +55,7 @@ def matches(phrase: str, date: Date | None, found: list[Located]) -> list[Match]
         said = label_words(whole)
         wanted = label_words(whole, essential=True) - located.owner or said
         # A row that says only "Total" is the total of what its table is about.
-        is_whole = row and row <= said and not label_words(located.cell.row, essential=True)
+        is_whole = row and not label_words(located.cell.row, essential=True)
         if not wanted & (row | column | group | (around if is_whole else frozenset())):
             continue
         if (doubt := _date_doubt(located, date, asked, has_dated) if date else 0) is None:
@@ -129,7 +129,12 @@ def _fit(located: Located, said: frozenset[str], wanted: frozenset[str], asked: 
         - 0.04 * min(4, len(label_words(cell.column, essential=True) - said))
         - 0.02 * min(2, len(group - said))
         - 0.1 * ((located.unit == "%") != asked.percentage)
-        - 0.3 * (english.shows_change(f"{cell.column} {cell.group}") and not asked.change)
+        - 0.3
+        * (
+            english.shows_change(f"{cell.column} {cell.group}")
+            and not (asked.change or asked.percentage)
+        )
+        - 0.1 * located.is_unscaled
         - 0.1 * (asked.to_date and cell.months == 3)
     )
 

@@ -50,6 +50,7 @@ async def as_finding(sub: SubQuestion, solution: Solution, context: Context) -> 
     own = {
         "exact": float(weakest.is_exact),
         "missing": min(2, weakest.missing),
+        "unscaled": float(one.is_unscaled and not (draft.typed and draft.typed.unit == "%")),
         "holds": weakest.holds,
     }
     return Finding("figure", draft, signals | own)

@@ -70,10 +70,23 @@ class _Solver:
             chosen = at_dates(self._dates, match.located, self._found)
             is_whole = chosen or not match.located.is_searched
             return Solution([match], chosen or [match.located]) if is_whole else None
+        if row := self._whole_row(match.located):
+            return Solution([match], row)
         one: Located | None = match.located
         if english.YEAR_BEFORE.search(self._question) and not self._dates:
             one = previous(match.located, self._found, self._question)
         return Solution([match], [one], _value("none", [one])) if one else None
+
+    def _whole_row(self, one: Located) -> list[Located]:
+        """The least, the typical and the most, where the question does not say which it wants."""
+        row = [
+            each
+            for each in self._found
+            if each.candidate is one.candidate and each.cell.span == one.cell.span
+        ]
+        column = label_words(one.cell.column, essential=True)
+        is_open = column and not column & label_words(self._question) and not any(one.cell.date)
+        return row if is_open and one.is_searched and row[1:] else []
 
     def _is_one_of_many(self, match: Match) -> bool:
         """The question names the column alone, so the row that it means is not there."""
@@ -144,6 +157,9 @@ class _Solver:
             operation = "difference"
         if operation == "difference":
             chosen.sort(key=lambda each: each.amount, reverse=True)
+        if operation == "subtraction" and chosen[1:] and chosen[1].amount < 0:
+            # Its brackets may already mean "minus".
+            return None
         operation = "difference" if operation == "subtraction" else operation
         typed = _value(operation, chosen) if len(chosen) > 1 else None
         return Solution(matched, chosen, typed) if typed else None

@@ -150,8 +150,9 @@ async def _read(
     [span] = await context.models.call(Extract(sub.text, (text,)))
     answer, position = text[span.start : span.end].strip(), len(text)
     in_heading = span.end <= len(text) - len(" ".join(unit.text for unit in own))
-    if in_heading and not re.search(r"[^\W\d]{3}(?!\w*[\d_])", answer):
-        # The number of an exhibit, or a file's name.
+    is_word = re.search(r"[^\W\d]{3}(?!\w*[\d_])", answer)
+    if in_heading and not (is_word and len(own[0].text.split()) >= _FEWEST_WORDS):
+        # The number of an exhibit, a file's name, or a heading with nothing to quote under it.
         return None
     for unit in reversed(own) if answer else ():
         position -= len(unit.text) + 1

@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from ragenta.schemas.questions import Passage
+from ragenta.tasks.prompts.passages import heading
 from ragenta.tasks.text import english
 from ragenta.tasks.text.word_overlap import unaccented
+
+_LINE = 90
 
 
 def named_documents(question: str, passages: Iterable[Passage]) -> dict[str, frozenset[str]]:
@@ -24,9 +27,12 @@ def named_documents(question: str, passages: Iterable[Passage]) -> dict[str, fro
 
 
 def naming(words: list[str], passage: Passage) -> frozenset[str]:
-    """The words that its title, file name or cover has, alone, run together or as initials."""
-    cover = " ".join(english.COMPANY.findall(passage.text)[:1] if passage.page == 1 else ())
-    name = re.sub(r"(?<=[a-z])(?=\d)", " ", unaccented(f"{passage.doc_id} {passage.title} {cover}"))
+    """The words that its title, file name or letterhead has, alone, run together or as initials."""
+    name = re.sub(
+        r"(?<=[a-z])(?=\d)",
+        " ",
+        unaccented(f"{passage.doc_id} {passage.title} {letterhead(passage)}"),
+    )
     own = re.findall(r"[^\W_]+", name)
     initials = {f"{a[0]}&{b[0]}" for a, b in pairwise(own)}
     found: set[str] = set()
@@ -36,3 +42,11 @@ def naming(words: list[str], passage: Passage) -> frozenset[str]:
             if {joined, f"{joined}s", joined.removesuffix("s")} & {*own, *initials}:
                 found.update(run)
     return frozenset(found)
+
+
+def letterhead(passage: Passage) -> str:
+    """The companies that it names outside sentences, in which they may be any others."""
+    lines = [heading(passage), *(each for each in passage.text.splitlines() if len(each) < _LINE)]
+    return " ".join(
+        n for line in lines if line[:1] not in "|-" for n in english.COMPANY.findall(line)
+    )

@@ -101,7 +101,8 @@ def _is_other_figure(question: str, passage: Passage, unit: Unit) -> bool:
         return False
     own = english.with_terms(f"{last_heading(passage)} {unit.with_lead}")
     lacks_term = any(share_found(term.name, own) < 0.5 for term in english.terms(question))
-    return lacks_term or is_other_period(question, unit.with_lead)
+    is_other = is_other_period(question, unit.with_lead) or _has_other_date(question, passage, unit)
+    return lacks_term or is_other
 
 
 def echoes(answer: str, question: str) -> bool:

@@ -25,6 +25,8 @@ _RARE_WEIGHT, _NO_PENALTY = 15.0, 3.0
 _SURE = 0.6
 # In place of the reasoner's, where code has compared two figures.
 _COMPUTED_ODDS = 4.0
+# With a smaller share of the question's rarer words, a sentence denies something else.
+_ON_TOPIC = 0.15
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,8 @@ def _finding(sub: SubQuestion, verdict: _Verdict, verdicts: list[_Verdict]) -> F
         return None
     draft = DraftAnswer(typed=TypedValue(verdict.value))
     quote(draft, piece.passage, in_context(piece.passage, piece.unit))
-    is_plain = verdict.value or verdict.is_computed or english.DENIES.search(piece.whole)
+    denies = english.DENIES.search(piece.whole) and piece.rare >= _ON_TOPIC
+    is_plain = verdict.value or verdict.is_computed or denies
     signals = {
         "shown": _log_odds(verdict.shown),
         "opposed": max(each.shown for each in verdicts if each.value != verdict.value),

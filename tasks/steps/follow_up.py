@@ -35,7 +35,9 @@ async def follow_up(state: QuestionState, context: Context) -> None:
     if query and all(query != each.query for each in state.asked):
         again = SubQuestion(sub.text, sub.answer_type, sub.max_words, query, sub.explain, sub.part)
         state.waiting.append(
-            replace(again, depends_on=sub, depth=sub.depth + 1, is_typed=sub.is_typed)
+            replace(
+                again, depends_on=sub, depth=sub.depth + 1, is_typed=sub.is_typed, within=sub.within
+            )
         )
 
 

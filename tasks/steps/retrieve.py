@@ -39,7 +39,7 @@ async def retrieve(state: QuestionState, context: Context) -> None:
 
 
 async def _search(state: QuestionState, top_k: int, context: Context) -> list[Hit]:
-    query, within = state.current.query, state.question.within
+    query, within = state.current.query, state.current.within or state.question.within
     if not context.retriever:
         if within:
             raise QuestionError("`within` limits a search, and these passages are given.")

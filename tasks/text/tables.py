@@ -89,6 +89,10 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
     is_accounts = common_scale or any(map(dates, columns))
     figures = [_figures(row, bool(is_accounts)) for row in rows[depth:]]
     found, group, currencies = [], "", {}
+    # A data sheet gives a row's unit once, in a column of its own.
+    of_units = next(
+        (k for k, name in enumerate(columns) if k and english.UNIT_COLUMN.fullmatch(name)), 0
+    )
     for number, (line, row) in enumerate(zip(lines[depth:], rows[depth:], strict=True)):
         own = figures[number]
         is_grand = number and any(own) and english.is_total(rows[depth + number - 1][0])
@@ -109,7 +113,10 @@ def _table_cells(table: re.Match[str], caption: str) -> list[Cell]:
                 currencies[position] = figure.unit
             if figure and not figure.unit:
                 unit = _unit(row[0], f"{group} {column}", caption, currencies.get(position))
-                figure = replace(figure, unit=unit)
+                is_given = of_units and row[of_units] and not own[of_units]
+                figure = replace(
+                    figure, unit=row[of_units].replace("^o ", "°") if is_given else unit
+                )
             cell = Cell(text, row[0], column, group, caption, span, position, figure, columns[0])
             scale = next(filter(None, map(english.stated_scale, (row[0], column, group))), None)
             if english.counts_shares(row[0], f"{group} {column}"):

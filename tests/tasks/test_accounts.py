@@ -126,7 +126,7 @@ def test_a_segments_figure_says_whose_it_is():
 def test_the_table_is_searched_for_in_the_statements_words_within_the_named_document():
     search = Search(*REPORTS)
     solve(Question(1, "Blue Harbor capex H1 FY24"), search=search)
-    query, within = search.asked[1]
+    query, within = search.asked[-1]
     assert within == ("BLUEHARBOR_Q2.pdf",)
     assert "property equipment" in query
     assert "Harbor" not in query

@@ -45,7 +45,7 @@ TERMS = (
     Term(
         "capital expenditures",
         any_of(
-            r"capex|capital (?:expenditures?|spending)"
+            r"capex|capital (?:expenditures?|spending|investments)"
             rf"|(?:purchases?|acquisitions?|additions|payments) (?:of|to|for) {_PLANT}"
         ),
         "purchases additions property equipment investing activities",

@@ -65,7 +65,9 @@ def needs_explanation(question: str) -> bool:
 
 def asks_for_account(question: str) -> bool:
     """It names a figure of the accounts and a period, or is an analyst's few words with one."""
-    is_brief = len(question.split()) <= _PLAIN_QUESTION_WORDS and not _GRAMMAR.search(question)
+    is_brief = len(question.split()) <= _PLAIN_QUESTION_WORDS and not _GRAMMAR.search(
+        question.removeprefix("the company")
+    )
     has_period = re.search(r"(?i)\b(?:FY|YE|YTD|Q[1-4]\b|[1-4][QH])|\b20\d\d\W*$", question)
     is_shorthand = is_brief and has_period and not _names_broad_noun(question)
     return bool(is_shorthand or (names_account(question) and _HAS_YEAR.search(question)))

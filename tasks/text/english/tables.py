@@ -10,7 +10,7 @@ from ragenta.tasks.text.english.accounts import (
     without_terms,
 )
 from ragenta.tasks.text.english.periods import LENGTHS, TO_DATE, YEAR_BEFORE, without_lengths
-from ragenta.tasks.text.english.words import FUNCTION_WORDS, MONTHS, any_of, word_list
+from ragenta.tasks.text.english.words import FUNCTION_WORDS, MONTHS, SCALES, any_of, word_list
 
 _MONEY = "usd|eur|gbp|rmb|chf|(?:u\\.?s\\.? )?dollars|pounds|euros?|yen"
 # "Thousands of customers" is no note on a table's scale.
@@ -48,9 +48,9 @@ _OPERATIONS = {
     "subtraction": any_of("minus|less(?! than)(?<!much less)"),
     "difference": any_of(r"difference|how much (?:more|less|higher|lower|larger)"),
     "change": any_of(
-        r"changed?|increased?|decreased?|gr[eo]w(?:th)?|rise|fall|declined?|drop|add|delta"
+        r"changed?|increased?|decreased?|gr[eo]w(?:th)?|rise|fall|declined?|drop|add(?! up)|delta"
     ),
-    "sum": any_of("sum|total|combined|altogether|together|plus"),
+    "sum": any_of("sum|total|combined|altogether|together|plus|add up"),
 }
 PARTS_OPERANDS = any_of(
     r"(?:expressed )?as an? (?:percent(?:age)?|%|ratio|proportion|share) of|over|to|than|versus|vs"
@@ -78,7 +78,7 @@ _INCIDENTAL = any_of(
     r"|incur(?:red)?|bring|recogni[sz]e|stand|come|get|owe|earn|large|big|high|out|up|percent"
     r"(?:age)?"
     r"|vs|versus|compared?|than|same|yoy|y/y|last|ago|earlier|prior|results?|need|want|know|i|we"
-    r"|inc|corp(?:oration)?|plc|ltd|go|went|keep|make|hand|run|actually|exactly|months\w+"
+    r"|sell|sold|move|achieve|inc|corp(?:oration)?|plc|ltd|go|went|keep|make|hand|run|actually|exactly|months\w+"
 )
 _DOCUMENT_WORDS = {
     *MONTHS,
@@ -91,11 +91,17 @@ QUALIFIERS = any_of(
 COMPANY = re.compile(
     r"((?:[A-Z][\w&.’']* ){0,2}[A-Z][\w&.’']*),? (?i:inc|corp|corporation|plc|ltd|limited)\b"
 )
-_SIGNS = any_of("plus|adding|combined|minus|less(?! than)")
+SCALES_ALL_TABLES = any_of(
+    r"tabular (?:\w+ ){1,3}in (?:thousands|millions)|amounts in (?:the )?tables"
+)
+UNIT_COLUMN = re.compile(r"units?", re.IGNORECASE)
+_SIGNS = any_of("plus|adding|add up|combined|minus|less(?! than)")
 ASKS_CAUSE = any_of(
     r"what (?:explains?|drove|drives|caused|causes|(?:is|was|lay) behind|led to)|reasons?|drivers"
 )
-ASKS_PERCENTAGE = re.compile(r"%|\b(?:percent|margin|rate\b|share of)", re.IGNORECASE)
+ASKS_PERCENTAGE = re.compile(
+    r"%|\b(?:percent|margin|rate\b|share of|comp(?:s|arable)?\b)", re.IGNORECASE
+)
 
 
 def stated_scale(note: str) -> int | None:
@@ -109,6 +115,8 @@ def stated_scale(note: str) -> int | None:
             r"(?<!and )shares (?:\w+ )*$", note[max(0, found.start() - 60) : found.start()], re.I
         )
     ]
+    if bare := re.search(r"\b(Thousand|Million|Billion)s(?:,|$)", note):
+        places.append((bare.start(), SCALES[bare[1].lower()]))
     return min(places)[1] if places else None
 
 
@@ -153,18 +161,18 @@ def is_count(label: str) -> bool:
     return bool(re.search(r"\b(?:number of|shares|employees|units)\b", label, re.IGNORECASE))
 
 
+def asks_for_payment(question: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:spen[dt]|pay)\b", question))
+
+
 def asks_for_several(question: str) -> bool:
     return bool(re.match(r"(?i)\s*(?:what are|list|name)\b", question))
 
 
-def asks_for_count(question: str) -> bool:
-    return bool(
-        re.search(
-            r"\b(?:how many|number of) (?!.*\b(?:shares|dollars|euros|pounds))",
-            question,
-            re.IGNORECASE,
-        )
-    )
+def counted(question: str) -> str:
+    """ "Stores" in "How many stores are there?". Nothing for shares and money, which have a scale."""
+    asks = r"(?i)\b(?:how many|number of) (?!.*\b(?:shares|dollars|euros|pounds))(\w+(?: \w+s\b)?)"
+    return found[1] if (found := re.search(asks, question)) else ""
 
 
 def is_total(label: str) -> bool:
@@ -270,13 +278,26 @@ def proper_names(question: str) -> list[str]:
     return [each for each in words if not each.islower()] or words
 
 
-def as_row_label(question: str, owner: frozenset[str]) -> str:
+def without_owner(question: str, owner: frozenset[str]) -> str:
+    """With "the company" for its name, but not where that is part of another: "MGM China"."""
+    word = "|".join(map(re.escape, sorted(owner, key=len, reverse=True)))
+    name = rf"(?:\bthe )?(?<![\w&])(?:{word})(?: (?:& )?(?:{word}))*(['’](?!\w))?(?![\w&])"
+
+    def renamed(found: re.Match[str]) -> str:
+        is_owning = re.search("['’]s?$", found[0])
+        is_part = not is_owning and re.match(r" [A-Z][a-z]", question[found.end() :])
+        return found[0] if is_part else "the company" + "'s" * bool(is_owning)
+
+    return re.sub(name, renamed, question)
+
+
+def as_row_label(asked: str) -> str:
     """A query for the statement that has its figure."""
-    words = (word for word in question.split() if word.strip("?,:.") not in owner)
-    asked = " ".join(words)
     profit = margin_parts(asked)
     asked = f"{asked} {profit[0]} revenue" if profit else asked
     label = without_incidentals(naming_words(asked))
     own = (word for word in re.findall(r"[\w&-]+", label) if word.lower() not in FUNCTION_WORDS)
     more = (word for term in terms(asked) for word in term.searched.split())
-    return " ".join([*dict.fromkeys([*own, *more]), "consolidated statements"])
+    return " ".join(
+        [*dict.fromkeys([*own, *more]), *["consolidated statements"] * bool(terms(asked))]
+    )

@@ -23,6 +23,8 @@ _AMOUNT = (
 _NOTE_MARK = r"( ?\^\S*|\*+| ?\(\w\))?"
 _FIGURE = re.compile(rf"{_AMOUNT}(( ?[-–±]|to) ?{_AMOUNT})?{_NOTE_MARK}|([$€£¥] ?)?[-–—]( ?%)?")
 _YEAR = re.compile(rf"((19|20)\d\d([-–]\d\d(\d\d)?)?|(\d\d?\.){{2}}(19|20)\d\d){_NOTE_MARK}")
+# "850 mm" beside "Height" is the first row of a list of properties.
+_MEASURE = re.compile(r"\d{1,3}(?:[.,]\d+)? ?[^\W\d]{1,3}")
 NUMBERED_CAPTION = re.compile(r"(table|tabelle|tableau|tabla|exhibit|表) ?[A-Z]?\d", re.IGNORECASE)
 LONGEST_CAPTION = 200
 _MOST_HEADER_ROWS = 5
@@ -207,7 +209,7 @@ def _count_header_rows(rows: list[list[str]], declared: int | None) -> int:
 
 def _looks_like_header(rows: list[list[str]]) -> bool:
     first = rows[0]
-    is_form = len(first) == 2 and first[0].endswith(":")
+    is_form = len(first) == 2 and (first[0].endswith(":") or _MEASURE.fullmatch(first[1]))
     if is_form or any(len(cell) > LONGEST_CAPTION for cell in first[1:]):
         return False
     if all(row[0].rstrip(".").isdecimal() for row in rows[:3]):
