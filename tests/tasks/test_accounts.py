@@ -207,3 +207,27 @@ def test_four_quarters_in_a_row_make_one_fiscal_year():
             FiscalCalendar(last).label(Date(y, m + 1, seeded.randint(8, 28))) for y, m in ends
         ]
         assert labels == [Date(year, quarter=quarter) for quarter in (1, 2, 3, 4)]
+
+
+def test_a_company_is_known_by_its_letterhead_and_leaves_the_question():
+    own = table("1.htm", "", " | 2023", "Revenue | $500", text="ZED CORP.\n(in millions)")
+    other = table("2.htm", "", " | 2023", "Revenue | $900", text="We bought from Zed Corp." * 5)
+    state, _ = solve(Question(1, "What was Zed's revenue in 2023?"), search=Search(other, own))
+    assert state.asked[0].query == "What was the company's revenue in 2023?"
+    assert state.answer.value == 500e6
+
+
+@pytest.mark.parametrize(("total", "value"), [("1,163.8", 169.8e6), ("1,000.1", None)])
+def test_a_table_with_no_scale_gets_that_of_a_statement_with_the_same_figure(total, value):
+    main = table("a.htm", "Income (in millions)", " | 2023", "Net sales | $1,163.8")
+    note = table("a.htm", "Products", " | 2023", "Toys | $169.8", f"Total | {total}")
+    assert answer("What were toys in 2023?", main, note).value == value
+
+
+def test_a_data_sheets_row_is_given_whole_and_with_its_unit():
+    header = "Parameter | Min. | Typ. | Max. | Unit"
+    sheet = table("d.pdf", "Limits", header, "Supply voltage | 1.72 | 2.8 | 3.6 | V")
+    whole = answer("What is the supply voltage?", sheet)
+    assert whole.value is None
+    assert all(each in whole.answer for each in ("Min.: 1.72 V", "Max.: 3.6 V"))
+    assert answer("What is the max supply voltage?", sheet).value == 3.6

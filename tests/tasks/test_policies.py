@@ -3,7 +3,7 @@
 import pytest
 
 from ragenta.schemas.questions import Passage, Question
-from ragenta.schemas.requests import Infer, Inference
+from ragenta.schemas.requests import Infer, Inference, ScoreWords
 from ragenta.tasks.text.languages import is_foreign_text, language_of
 from ragenta.tasks.text.units import units
 from tests.tasks.scripted import ask
@@ -12,6 +12,10 @@ GERMAN = (
     "Die Sitzungen der Kommission sind nicht öffentlich, und der Inhalt von Beratungen ist "
     "vertraulich. Die Commission wird von dem Vorsitzenden einberufen."
 )
+
+
+def holds(request):
+    return [0.0, -4.0] if isinstance(request, ScoreWords) else None
 
 
 def entailed(request):
@@ -40,7 +44,7 @@ def test_a_list_may_be_the_labels_of_a_tables_rows():
     rows = ("Holm | Hosts relay servers", "Skarra | Sends invoices", "Vik | Hosts relay servers")
     text = "| Vendor | Purpose |\n| --- | --- |\n" + "\n".join(f"| {row} |" for row in rows)
     found = ask(
-        "Name every vendor that hosts relay servers.", Passage("v", "v", text), abstain=False
+        "Name every vendor that hosts relay servers.", Passage("v", "v", text), script=holds
     )
     assert found.value == ["Holm", "Vik"]
     assert found.claims[1].evidence == "| Vik | Hosts relay servers |"

@@ -78,7 +78,8 @@ _INCIDENTAL = any_of(
     r"|incur(?:red)?|bring|recogni[sz]e|stand|come|get|owe|earn|large|big|high|out|up|percent"
     r"(?:age)?"
     r"|vs|versus|compared?|than|same|yoy|y/y|last|ago|earlier|prior|results?|need|want|know|i|we"
-    r"|sell|sold|move|achieve|inc|corp(?:oration)?|plc|ltd|go|went|keep|make|hand|run|actually|exactly|months\w+"
+    r"|sell|sold|move|achieve|inc|corp(?:oration)?|plc|ltd|go|went|keep|make|hand|run|actually"
+    r"|exactly|months\w+"
 )
 _DOCUMENT_WORDS = {
     *MONTHS,
@@ -131,6 +132,8 @@ def without_scale_note(label: str) -> str:
 
 
 def is_scale_note(text: str) -> bool:
+    if " " not in text and stated_scale(text):
+        return True
     return len(text.split()) < 15 and bool(
         re.match(r"(?i)\(?(?:\S+ ){0,3}in (?:thousand|[mb]illion)s\b[^.]*$", text)
     )

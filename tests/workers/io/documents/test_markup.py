@@ -292,3 +292,8 @@ def test_a_paragraph_under_an_empty_header_is_no_header():
     long = "All that we store is encrypted. " * 8
     text = text_of("a.md", f"|  |  |\n|--|--|\n| Storage | {long} |\n| Staff | Trained |".encode())
     assert text.startswith("|  |  |\n| --- | --- |\n| Storage |")
+
+
+def test_a_property_and_its_measure_are_no_header():
+    rows = "<tr><td>Height<td>850 mm<tr><td>Width<td>600 mm"
+    assert "|\n| Height | 850 mm |" in text_of("a.html", f"<table>{rows}</table>".encode())
