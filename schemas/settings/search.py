@@ -132,7 +132,10 @@ class SearchSettings(SettingsGroup):
     )
     alpha: float = Field(0.65, ge=0, le=1, description="Weight of the dense side.")
     top_k: int = Field(20, ge=1, le=1000, description="Passages retrieved for a question.")
-    embedder: str = Field("intfloat/e5-small-v2", description="The dense side's model.")
+    embedder: str = Field(
+        "intfloat/e5-small-v2",
+        description="The dense side's model. If unset, other languages get a multilingual one.",
+    )
     query_prefix: str | None = Field(None, description="Default: the embedder's own.")
     passage_prefix: str | None = Field(None, description="Default: the embedder's own.")
     chunk_tokens: int | None = Field(

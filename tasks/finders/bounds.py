@@ -28,7 +28,7 @@ async def compare(
     question: str, pieces: Sequence[Piece], context: Context
 ) -> tuple[bool, Piece] | None:
     """Whether the figure of one of the pieces passes the question's bound, and that piece."""
-    question = english.with_digits(question)
+    question, found = english.with_digits(question), []
     for limit in _figures(question):
         before, after = question[: limit.start], question[limit.end :]
         bound = english.bound_of(before, after)
@@ -40,9 +40,11 @@ async def compare(
                 [figure] = figures
                 claim = english.as_statement(before + text[figure.start : figure.end] + after)
                 premise = with_heading(piece.passage, english.with_digits(piece.whole))
-                if (await context.models.call(Infer(claim, (premise,))))[0].entailment > 0.5:
-                    return bound(_rounded(figure, limit), limit.value), piece
-    return None
+                [inference] = await context.models.call(Infer(claim, (premise,)))
+                passes = bound(_rounded(figure, limit), limit.value)
+                found.append((inference.entailment, passes, piece))
+    best = max(found, key=lambda each: each[0], default=None)
+    return best[1:] if best and best[0] > 0.5 else None
 
 
 def _rounded(figure: _Figure, limit: _Figure) -> Decimal:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import chain
 
 from ragenta.schemas.questions import Passage
-from ragenta.tasks.finders.owners import named_documents
+from ragenta.tasks.finders.owners import letterhead, named_documents
 from ragenta.tasks.prompts.passages import heading, last_heading
 from ragenta.tasks.state import Candidate, SubQuestion
 from ragenta.tasks.text import english
@@ -131,7 +131,8 @@ def located_cells(sub: SubQuestion) -> list[Located]:
             note = _scale_note(candidate, sub, own)
             scale = _scale_of(note) if note else None
             for cell in _cells(candidate.passage):
-                if cell.quantity:
+                # A year in a header that was read as a row.
+                if cell.quantity and cell.text != str(cell.date.year):
                     scaled = cell.scaled(scale) if scale else cell
                     whole = _as_amount(scaled, candidate.passage, currency, is_paid)
                     is_unscaled = has_scales and not scale and _lacks_scale(cell)
@@ -148,6 +149,8 @@ def located_cells(sub: SubQuestion) -> list[Located]:
         ]
     if not english.is_loss(sub.text):
         found = [*map(_as_income, found)]
+    if english.asks_for_money(sub.text):
+        found = [each for each in found if each.unit != "%"]
     if english.GUIDANCE.search(sub.text):
         found = [
             each
@@ -161,7 +164,9 @@ def located_cells(sub: SubQuestion) -> list[Located]:
 
 
 def _is_main_statement(cell: Cell, passage: Passage) -> bool:
-    """Its title says so. A note may only refer to "the balance sheet"."""
+    """Its title says so. A note may only refer to "the balance sheet", or stand under it."""
+    if english.points_ahead(cell.caption.removesuffix(cell.corner).rstrip()[-40:]):
+        return False
     name = f"{last_heading(passage)} {cell.caption[-200:]}"
     return any(found[0][0].isupper() for found in english.MAIN_STATEMENT.finditer(name))
 
@@ -175,17 +180,19 @@ def _owners(sub: SubQuestion) -> dict[str, frozenset[str]]:
     passages = [each.passage for each in sub.ranked()]
     owner = label_words(" ".join(english.owners(sub.text)))
     every = dict.fromkeys((each.doc_id for each in passages), frozenset[str]())
-    if all(each.hit.score is None for each in sub.candidates):
+    if sub.within or all(each.hit.score is None for each in sub.candidates):
         return every
     if named := named_documents(sub.text, passages):
         return {doc_id: label_words(" ".join(words)) for doc_id, words in named.items()}
     # "Intel's revenue" is not in a table of a document that does not name Intel.
     if not owner:
         return every
+    # Nor is it the revenue of a company that has bought Intel.
+    signed = {each.doc_id for each in passages if letterhead(each)}
     return {
         each.doc_id: owner - label_words(" ".join(TABLE.findall(each.text)))
         for each in passages
-        if owner <= label_words(f"{heading(each)} {each.text}")
+        if owner <= label_words(f"{heading(each)} {each.text}") and each.doc_id not in signed
     }
 
 

@@ -156,6 +156,23 @@ def _with_contest(ranked: list[Match]) -> list[Match]:
 
     first = ranked[:_RERANKED]
     marked = [replace(a, is_contested=any(is_rival(a, b) for b in first)) for a in first]
+    # Of two figures with one name, the smaller is a part: a segment's, or a footnote's.
+    if marked and marked[0].is_exact and marked[0].located.is_searched:
+        best = marked[0]
+        named = [
+            m
+            for m in marked
+            if m.is_exact and m.coverage >= best.coverage and m.score > best.score - _CLOSE
+        ]
+        alike = [
+            m
+            for m in named
+            if (m.located.unit, m.located.cell.date) == (best.located.unit, best.located.cell.date)
+        ]
+        whole = (
+            best if best.located.unit == "%" else max(alike, key=lambda m: abs(m.located.amount))
+        )
+        marked.sort(key=lambda each: each is not whole or not is_rival(best, whole))
     return marked + ranked[_RERANKED:]
 
 

@@ -1,6 +1,6 @@
 """Cells that answer a question, as cited claims and as signals for `confidence`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ragenta.tasks.answer_types import TypedValue
 from ragenta.tasks.finders.cell_locating import Located
@@ -25,8 +25,14 @@ class Solution:
 
 async def as_finding(sub: SubQuestion, solution: Solution, context: Context) -> Finding:
     draft = DraftAnswer(typed=solution.typed)
+    first = solution.cells[0]
     for each in solution.cells:
-        add_claim(draft, str(each), each.passage, each.cell.span)
+        # The table's name and the group are said once.
+        is_said = (
+            each is not first and each.is_beside(first) and each.cell.group == first.cell.group
+        )
+        brief = replace(each, cell=replace(each.cell, corner="", group="")) if is_said else each
+        add_claim(draft, str(brief), each.passage, each.cell.span)
         if each.note:
             draft.claims[-1].citations.append(draft.number(each.note))
     if solution.conclusion:
@@ -38,6 +44,7 @@ async def as_finding(sub: SubQuestion, solution: Solution, context: Context) -> 
     signals = {
         "coverage": weakest.coverage,
         "precision": weakest.precision,
+        "exact": float(weakest.is_exact),
         "fit": weakest.fit,
         "relevance": score,
         "contested": float(weakest.is_contested),
@@ -48,7 +55,6 @@ async def as_finding(sub: SubQuestion, solution: Solution, context: Context) -> 
     if not one.is_searched:
         return Finding("sum" if is_sum else "cell", draft, signals)
     own = {
-        "exact": float(weakest.is_exact),
         "missing": min(2, weakest.missing),
         "unscaled": float(one.is_unscaled and not (draft.typed and draft.typed.unit == "%")),
         "holds": weakest.holds,

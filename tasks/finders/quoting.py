@@ -153,7 +153,7 @@ def subject(passage: Passage) -> str:
     """What its pronouns most likely stand for. A title that is only a file's name says nothing."""
     is_file = PurePosixPath(passage.doc_id).stem == passage.title != passage.doc_id
     last = last_heading(passage).rstrip(":")
-    return last if is_file or " > " in passage.section else passage.title or last
+    return last if is_file or " > " in passage.section or "_" in last else passage.title or last
 
 
 def _lacks_subject(sentence: str, passage: Passage) -> bool:
@@ -161,7 +161,9 @@ def _lacks_subject(sentence: str, passage: Passage) -> bool:
     is_bare = english.opens_with_pronoun(sentence) or (
         english.has_pronoun(sentence) and not (is_named or passage.section)
     )
-    return bool(subject(passage)) and is_bare
+    # A manual's heading is often the name of the option that its text describes.
+    is_option = re.fullmatch(r"\S*(?:\w_\w|--\w)\S*", last_heading(passage))
+    return bool(subject(passage)) and bool(is_bare or (is_option and is_option[0] not in sentence))
 
 
 def closest(words: str, passage: Passage) -> Unit:

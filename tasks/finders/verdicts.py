@@ -142,6 +142,8 @@ def _finding(sub: SubQuestion, verdict: _Verdict, verdicts: list[_Verdict]) -> F
     draft = DraftAnswer(typed=TypedValue(verdict.value))
     quote(draft, piece.passage, in_context(piece.passage, piece.unit))
     denies = english.DENIES.search(piece.whole) and piece.rare >= _ON_TOPIC
+    # Only figures show that one is not above another.
+    denies = denies and not (english.asks_for_account(sub.text) and english.comparison(sub.text))
     is_plain = verdict.value or verdict.is_computed or denies
     signals = {
         "shown": _log_odds(verdict.shown),

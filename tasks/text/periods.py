@@ -25,8 +25,12 @@ def asked_months(question: str) -> int:
 
 
 def is_other_period(question: str, text: str) -> bool:
-    """Both say how long their period is, and they differ."""
+    """Both say how long their period is, or which quarter it ends in, and they differ."""
     own, asked = english.lengths(text), dates(question)
+    ends = {FiscalCalendar(12).label(each).quarter for each in dates(text) if each.day}
+    quarters = {each.quarter for each in asked} - {0}
+    if own and ends and quarters and not (ends & quarters or english.FISCAL.search(question)):
+        return True
     is_year = asked and english.names_account(question) and not any(any(d[1:]) for d in asked)
     return bool(own) and (asked_months(question) or 12 * bool(is_year)) not in (0, *own)
 

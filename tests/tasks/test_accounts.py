@@ -1,6 +1,7 @@
 """Figures from companies' reports that a search finds, on scripted models."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -231,3 +232,28 @@ def test_a_data_sheets_row_is_given_whole_and_with_its_unit():
     assert whole.value is None
     assert all(each in whole.answer for each in ("Min.: 1.72 V", "Max.: 3.6 V"))
     assert answer("What is the max supply voltage?", sheet).value == 3.6
+
+
+def test_a_footnotes_table_does_not_stand_in_for_its_statement():
+    title, header = "Statements of Operations (in millions)", " | 2023"
+    main = table("a.htm", title, header, "Research and development | $1,220")
+    lead = "(2) Amounts include stock-based compensation, as follows:"
+    note = replace(
+        table("a.htm", title, header, "Research and development | $256", text=lead), id="n"
+    )
+    assert answer("What was R&D in 2023?", note, main).value == 1220e6
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["How much revenue did Slack bring in for Zed in 2023?", "What was Slack's revenue in 2023?"],
+)
+def test_a_subsidiarys_revenue_is_not_its_parents(question):
+    own = table("1.htm", "", " | 2023", "Revenue | $500", text="ZED CORP.\n(in millions)")
+    assert answer(question, own, Passage("p", "1.htm", "We have bought Slack.")).value is None
+
+
+def test_earnings_per_share_take_no_scale_from_the_group_above():
+    rows = ("Shares used in computation: | ", "Basic | 440,922", "Basic earnings per share | $6.26")
+    note = table("a.pdf", "Notes (in thousands, except per share data)", " | 2020", *rows)
+    assert answer("What was basic EPS in 2020?", note).value == 6.26

@@ -86,3 +86,11 @@ def test_a_passage_is_foreign_only_if_plainly_so(text, is_foreign):
 
 def test_the_first_word_of_a_later_sentence_is_no_name():
     assert language_of("Azubi ist 16. Welches Gesetz gilt?").code == "de"
+
+
+def test_an_options_description_is_quoted_with_its_name():
+    page = Passage(
+        "c", "c.md", "Users who may run read-only queries.", "Settings", section="stats_users"
+    )
+    found = ask("How do I let users run read-only queries?", page, script=holds)
+    assert found.answer.startswith("stats_users: Users who")

@@ -141,6 +141,8 @@ def is_scale_note(text: str) -> bool:
 
 def takes_no_scale(row: str, column: str, caption: str) -> bool:
     """Figures for each share or other unit are never in thousands or millions."""
+    if is_per_share(row) and not counts_shares(row, ""):
+        return True
     if counts_shares(row, column) or re.match("number of|employees", row, re.IGNORECASE):
         return bool(re.search(r"except (?:for )?(?:number of )?share|shares in", caption, re.I))
     is_excepted = re.search(r"(?i)\bexcept\b.*\bper\b", caption) and re.search(r"\bper\b", row)
@@ -164,6 +166,12 @@ def is_count(label: str) -> bool:
     return bool(re.search(r"\b(?:number of|shares|employees|units)\b", label, re.IGNORECASE))
 
 
+def asks_for_money(question: str) -> bool:
+    return bool(
+        re.search(r"\$ ?[a-z]{3}|\bdollars\b", question) and not ASKS_PERCENTAGE.search(question)
+    )
+
+
 def asks_for_payment(question: str) -> bool:
     return bool(re.search(r"(?i)\b(?:spen[dt]|pay)\b", question))
 
@@ -173,7 +181,7 @@ def asks_for_several(question: str) -> bool:
 
 
 def counted(question: str) -> str:
-    """ "Stores" in "How many stores are there?". Nothing for shares and money, which have a scale."""
+    """ "Stores" in "How many stores?". Nothing for shares and money, which have a scale."""
     asks = r"(?i)\b(?:how many|number of) (?!.*\b(?:shares|dollars|euros|pounds))(\w+(?: \w+s\b)?)"
     return found[1] if (found := re.search(asks, question)) else ""
 
@@ -262,7 +270,7 @@ def naming_words(text: str) -> str:
     )
     for months, rule in LENGTHS.items():
         text = rule.sub(f"months{'abcdefghijklm'[months]}", text)
-    return _FIGURE_WORDS.sub(" ", text)
+    return _FIGURE_WORDS.sub(" ", re.sub(r"(?i)(carrying) (?:amount|value)s?", r"\1value", text))
 
 
 def without_incidentals(words: str) -> str:
