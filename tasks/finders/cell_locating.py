@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import chain
 
 from ragenta.schemas.questions import Passage
+from ragenta.tasks.finders.cell_scales import cells_of, lacks_scale, scale_note, scale_of, scales
 from ragenta.tasks.finders.owners import letterhead, named_documents
 from ragenta.tasks.prompts.passages import heading, last_heading
 from ragenta.tasks.state import Candidate, SubQuestion
@@ -15,7 +15,7 @@ from ragenta.tasks.text import english
 from ragenta.tasks.text.dates import DATE, Date, dates
 from ragenta.tasks.text.numbers import CURRENCIES
 from ragenta.tasks.text.periods import FiscalCalendar, asked_months, fiscal_calendar, month_ended
-from ragenta.tasks.text.tables import TABLE, Cell, cells
+from ragenta.tasks.text.tables import TABLE, Cell
 from ragenta.tasks.text.word_overlap import long_stems
 
 
@@ -120,22 +120,22 @@ class Located:
 
 def located_cells(sub: SubQuestion) -> list[Located]:
     """Every figure in the candidates' tables that may be of the question's owner and period."""
-    tables = [each for each in sub.ranked() if _cells(each.passage)]
+    tables = [each for each in sub.ranked() if cells_of(each.passage)]
     found: list[Located] = []
     is_paid = english.asks_for_payment(sub.text)
     for doc_id, owner in _owners(sub).items() if tables else ():
         own = [each for each in tables if each.passage.doc_id == doc_id]
         calendar, currency = _calendar(sub, own), _currency(own)
-        has_scales = any(_scales(each.passage) for each in own)
+        has_scales = any(scales(each.passage) for each in own)
         for candidate in own:
-            note = _scale_note(candidate, sub, own)
-            scale = _scale_of(note) if note else None
-            for cell in _cells(candidate.passage):
+            note = scale_note(candidate, sub, own)
+            scale = scale_of(note) if note else None
+            for cell in cells_of(candidate.passage):
                 # A year in a header that was read as a row.
                 if cell.quantity and cell.text != str(cell.date.year):
                     scaled = cell.scaled(scale) if scale else cell
                     whole = _as_amount(scaled, candidate.passage, currency, is_paid)
-                    is_unscaled = has_scales and not scale and _lacks_scale(cell)
+                    is_unscaled = has_scales and not scale and lacks_scale(cell)
                     found.append(Located(whole, candidate, note, owner, calendar, is_unscaled))
     if counted := label_words(english.counted(sub.text)):
         # A table "in millions of dollars" may count its stores too.
@@ -171,10 +171,6 @@ def _is_main_statement(cell: Cell, passage: Passage) -> bool:
     return any(found[0][0].isupper() for found in english.MAIN_STATEMENT.finditer(name))
 
 
-def _cells(passage: Passage) -> tuple[Cell, ...]:
-    return cells(passage.text, last_heading(passage))
-
-
 def _owners(sub: SubQuestion) -> dict[str, frozenset[str]]:
     """The documents whose tables count, each with the question's words that name it."""
     passages = [each.passage for each in sub.ranked()]
@@ -197,7 +193,7 @@ def _owners(sub: SubQuestion) -> dict[str, frozenset[str]]:
 
 
 def _calendar(sub: SubQuestion, tables: list[Candidate]) -> FiscalCalendar | None:
-    every = [cell for each in tables for cell in _cells(each.passage)]
+    every = [cell for each in tables for cell in cells_of(each.passage)]
     periods = [(cell.date, cell.months) for cell in every]
     if not any(months > 3 for _, months in periods):
         # After a first quarter, only the balance sheet shows when the last year ended.
@@ -230,7 +226,7 @@ def _calendar(sub: SubQuestion, tables: list[Candidate]) -> FiscalCalendar | Non
 
 def _currency(tables: list[Candidate]) -> str | None:
     """The one that a document's tables have, if they have just one."""
-    units = Counter(c.quantity.unit for t in tables for c in _cells(t.passage) if c.quantity)
+    units = Counter(c.quantity.unit for t in tables for c in cells_of(t.passage) if c.quantity)
     named = [each for each in units if each in CURRENCIES.values()]
     return named[0] if len(named) == 1 else None
 
@@ -255,48 +251,3 @@ def _as_income(located: Located) -> Located:
         return located
     figure = replace(cell.quantity, amount=-abs(cell.quantity.amount))
     return replace(located, cell=replace(cell, quantity=figure))
-
-
-def _scale_note(table: Candidate, sub: SubQuestion, tables: list[Candidate]) -> Passage | None:
-    """The passage that gives the scale of a table that has none. `tables` are its document's."""
-    if _scales(table.passage):
-        return None
-    passage, others = table.passage, [each.passage for each in sub.candidates if each is not table]
-    if table.hit.score is None and sum(bool(_cells(each)) for each in others) == 0:
-        # The paragraph that introduces a table may have become a passage of its own.
-        notes = (p for p in others if p.title == passage.title and english.introduces_scale(p.text))
-        return next(notes, None)
-    if not any(map(_lacks_scale, _cells(passage))):
-        return None
-    general = (
-        p for p in others if p.doc_id == passage.doc_id and english.SCALES_ALL_TABLES.search(p.text)
-    )
-    # A note's total is a line of a statement, which has a scale.
-    own = _long_amounts(passage)
-    linked = (
-        each.passage
-        for each in tables
-        if len(_scales(each.passage)) == 1 and own & _long_amounts(each.passage)
-    )
-    return next(chain(general, linked), None)
-
-
-def _scale_of(note: Passage) -> int | None:
-    return next(iter(_scales(note)), None) or english.stated_scale(note.text)
-
-
-def _scales(passage: Passage) -> set[int]:
-    return {cell.quantity.scale for cell in _cells(passage) if cell.quantity} - {1}
-
-
-def _long_amounts(passage: Passage) -> set[Decimal]:
-    """Those with so many digits that two tables do not share one by chance."""
-    amounts = (cell.quantity.amount for cell in _cells(passage) if cell.quantity and any(cell.date))
-    return {each for each in amounts if len(each.normalize().as_tuple().digits) > 3}
-
-
-def _lacks_scale(cell: Cell) -> bool:
-    """It is an amount of money for a date, and would take a scale."""
-    figure = cell.quantity
-    is_money = figure and figure.unit in CURRENCIES.values() and figure.scale == 1
-    return bool(is_money and any(cell.date) and cell.scaled(1000) != cell)
