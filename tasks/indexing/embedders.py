@@ -35,7 +35,7 @@ def with_embedder(settings: Settings, questions: Iterable[str] = ()) -> Settings
     both = [settings.model_copy(update={"embedder": e}) for e in (settings.embedder, MULTILINGUAL)]
     if built := next((each for each in both if _built_with(each) == each.embedder), None):
         return built
-    if not settings.corpus:
+    if not (settings.corpus and settings.alpha):
         return settings
     asked = [language_of(each) is not ENGLISH for each in islice(questions, _MOST_SAMPLED)]
     return both[_are_many(asked) or _are_many([*map(is_foreign_text, _samples(settings))])]

@@ -50,3 +50,7 @@ def test_a_corpus_that_has_an_index_is_not_embedded_again(tmp_path):
 def test_an_index_can_ask_only_for_one_of_the_two(tmp_path, built, used):
     build(tmp_path / "index", built)
     assert with_embedder(Settings(index=str(tmp_path / "index"))).embedder == used
+
+
+def test_a_keyword_search_needs_no_other_embedder(tmp_path):
+    assert with_embedder(settings_for(tmp_path, GERMAN, alpha=0)).embedder == DEFAULT
